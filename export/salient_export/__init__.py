@@ -1,0 +1,1 @@
+"""The PyTorch side: networks, labels, data sets, training, metrics and export."""

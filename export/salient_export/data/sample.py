@@ -1,0 +1,71 @@
+"""One image with whatever labels its data set has. Every reader gives these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One labelled object.
+
+    Attributes:
+        box: x0, y0, x1, y1 in pixels.
+        rle: The mask as compressed COCO RLE, of the image's size.
+        category: COCO's category id, or 0 where the class is unknown.
+        crowd: Whether it covers a group of objects.
+        rank: 1 for the most salient, 0 for unranked, None where the data set has no ranks.
+        salient: None where the data set does not say.
+    """
+
+    box: tuple[float, float, float, float]
+    rle: dict[str, Any]
+    category: int = 0
+    crowd: bool = False
+    rank: int | None = None
+    salient: bool | None = None
+
+
+@dataclass(frozen=True)
+class Fixations:
+    """Where observers looked in one image.
+
+    Attributes:
+        xy: float32 (N, 2) in pixels from 0, inside the image; sorted by observer, then by time, where known.
+        observer: int32 (N,) from 0, or None where observers and order are unknown.
+        onset_ms: float32 (N,) since the image appeared, or None.
+    """
+
+    xy: NDArray[np.float32]
+    observer: NDArray[np.int32] | None = None
+    onset_ms: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One image. None stands for a kind of label that its data set lacks.
+
+    Attributes:
+        dataset: The name of the data set's folder.
+        width, height: Of the upright image.
+        salient_mask: An image that is bright on the salient objects.
+        void: An image that is not 0 on pixels to ignore.
+        things, stuff: Images of class indices, 0 for none and 255 to ignore.
+    """
+
+    dataset: str
+    id: str
+    image: Path
+    width: int
+    height: int
+    annotations: tuple[Annotation, ...] | None = None
+    fixations: Fixations | None = None
+    salient_mask: Path | None = None
+    void: Path | None = None
+    things: Path | None = None
+    stuff: Path | None = None

@@ -1,0 +1,1 @@
+"""What people will look at in an image, and in what order."""

@@ -1,0 +1,17 @@
+"""Every error that a user can cause."""
+
+
+class SalientError(Exception):
+    """Base class. The message names the cause and, where there is one, the fix."""
+
+
+class ImageError(SalientError):
+    """An image, video or frame cannot be read."""
+
+
+class ModelError(SalientError):
+    """A bundle or its weights cannot be found, fetched or used."""
+
+
+class DeviceError(SalientError):
+    """The device that was asked for cannot be used."""
