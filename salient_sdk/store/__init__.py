@@ -1,0 +1,5 @@
+"""Bundles, the trunks that they build on, and the cache where the two are joined."""
+
+from salient_sdk.store.cache import home
+
+__all__ = ["home"]
