@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
+import errno
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from salient_sdk.errors import ModelError
-from salient_sdk.store.cache import home
+from salient_sdk.store.cache import cached, home, intact
 
 
 @dataclass(frozen=True)
@@ -39,26 +39,34 @@ DINOV2 = HubFile(
 )
 
 
-def sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def fetch(file: HubFile, folder: Path | None = None) -> Path:
     """The checksummed file: from `folder` or the cache if it is there, else from the hub."""
-    target = home() / file.local_name
-    for path in [folder / file.local_name, target] if folder else [target]:
-        if path.is_file() and sha256(path) == file.sha256:
-            return path
+    if folder and intact(folder / file.local_name, file.sha256):
+        return folder / file.local_name
+    return cached(file.local_name, lambda target: _download(file, target), file.sha256)
+
+
+def _download(file: HubFile, target: Path) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
-    staging = target.with_suffix(".download")
-    found = Path(hf_hub_download(file.repo, file.filename, revision=file.revision, local_dir=staging))
-    if sha256(found) != file.sha256:
-        found.unlink()
-        raise ModelError(f"{file.repo} arrived with the wrong checksum; try again")
+    try:
+        # Forcing it skips the client's own cache, which may be damaged, and its minutes of retries offline.
+        found = hf_hub_download(
+            file.repo, file.filename, revision=file.revision, local_dir=target.parent, force_download=True
+        )
+    except Exception as error:  # The client's errors have no common base, and change with its HTTP library.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ModelError(
+            f"{file.repo} is missing from {home()} or damaged, and cannot be downloaded ({cause}). Connect "
+            "and try again, or run `salient models pull --to DIR` on a connected machine, copy DIR here "
+            "and set SALIENT_HOME=DIR."
+        ) from error
+    if not intact(Path(found), file.sha256):
+        raise ModelError(
+            f"the download of {file.repo} does not have the checksum {file.sha256}. Try again; if it "
+            "recurs, a proxy or the mirror in HF_ENDPOINT is serving another file."
+        )
     os.replace(found, target)
-    return target
