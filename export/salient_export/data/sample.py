@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Box = tuple[float, float, float, float]
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -21,14 +23,16 @@ class Annotation:
         crowd: Whether it covers a group of objects.
         rank: 1 for the most salient, 0 for unranked, None where the data set has no ranks.
         salient: None where the data set does not say.
+        label: The data set's own name for the class, which need not be one of COCO's.
     """
 
-    box: tuple[float, float, float, float]
+    box: Box
     rle: dict[str, Any]
     category: int = 0
     crowd: bool = False
     rank: int | None = None
     salient: bool | None = None
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Sample:
         salient_mask: An image that is bright on the salient objects.
         void: An image that is not 0 on pixels to ignore.
         things, stuff: Images of class indices, 0 for none and 255 to ignore.
+        rank_map: An image with ranks 1 to 5 as the greys 255 to 153.
+        reference_boxes: Up to five boxes, most salient first, to score a ranking against.
     """
 
     dataset: str
@@ -69,3 +75,5 @@ class Sample:
     void: Path | None = None
     things: Path | None = None
     stuff: Path | None = None
+    rank_map: Path | None = None
+    reference_boxes: tuple[Box, ...] | None = None

@@ -1,0 +1,7 @@
+"""Readers that turn data sets of several layouts into `Sample` records."""
+
+from salient_export.data.errors import DataError
+from salient_export.data.layouts import find_datasets, list_splits, read_dataset
+from salient_export.data.sample import Annotation, Fixations, Sample
+
+__all__ = ["Annotation", "DataError", "Fixations", "Sample", "find_datasets", "list_splits", "read_dataset"]

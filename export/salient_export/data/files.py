@@ -1,0 +1,102 @@
+"""Finds a data set's image files and reads their headers."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import ExifTags, Image
+
+from salient_export.data.errors import DataError, reading
+from salient_export.data.sample import Sample
+
+SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"})
+
+
+def read_json(path: Path) -> Any:
+    """Parses a JSON file in any Unicode encoding."""
+    with reading(path, "JSON in UTF-8"):
+        return json.loads(path.read_bytes())
+
+
+def list_files(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> dict[str, Path]:
+    """The files of a folder by their names without the suffix, sorted. Hidden files are left out."""
+    found: dict[str, Path] = {}
+    with reading(folder, "a folder"):
+        names = sorted(path.name for path in folder.iterdir())
+    for path in (folder / name for name in names if not name.startswith(".")):
+        if path.suffix.lower() in suffixes and found.setdefault(path.stem, path) != path:
+            raise DataError(f"{found[path.stem]} and {path.name} have the same name. Remove one of them.")
+    return found
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Opens an image without decoding it."""
+    with reading(path, "an image"):
+        try:
+            with Image.open(path) as image:
+                yield image
+        except Image.DecompressionBombError as error:
+            raise DataError(f"{path} is too large for a data set. Scale it down.") from error
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The width and height after the EXIF orientation is applied, from the header alone."""
+    with open_image(path) as image:
+        # Asking a PNG for EXIF that its header lacks decodes the whole file, and a TIFF's size is upright.
+        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if turned else image.size
+
+
+def check_size(sample: Sample, size: tuple[int, int], what: object) -> None:
+    """Refuses a label that was made for an image of another size."""
+    if size != (sample.width, sample.height):
+        turned = size == (sample.height, sample.width)
+        raise DataError(
+            f"{what} is {size[0]}x{size[1]}, but {sample.image} is {sample.width}x{sample.height}. "
+            + ("Labels must follow the image's EXIF orientation." if turned else "Scale one to the other.")
+        )
+
+
+class ImageFolder:
+    """The images of one split, found by the names that label files give them."""
+
+    def __init__(self, dataset: str, folder: Path) -> None:
+        self.folder = folder
+        self.samples: Mapping[str, Sample] = {
+            name: Sample(dataset, name, path, *upright_size(path))
+            for name, path in list_files(folder).items()
+        }
+        self._loose: dict[str, list[Sample]] = {}
+        for name, sample in self.samples.items():
+            self._loose.setdefault(_loosely(name), []).append(sample)
+
+    def find(self, name: str, place: object) -> Sample:
+        """The image that `name` stands for, with or without a folder and a suffix. `place` names it."""
+        base = name.replace("\\", "/").rpartition("/")[2]
+        stem, dot, suffix = base.rpartition(".")
+        if base not in self.samples and dot + suffix.lower() in SUFFIXES:
+            base = stem
+        matches = [self.samples[base]] if base in self.samples else self._loose.get(_loosely(base), [])
+        if len(matches) != 1:
+            raise DataError(f"{place} names the image {name!r}, which is not in {self.folder}.")
+        return matches[0]
+
+    def maps(self, folder: Path) -> dict[str, Path]:
+        """The images in `folder`, by the id of the photo that each one labels."""
+        found = {}
+        for path in list_files(folder).values():
+            sample = self.find(path.name, folder)
+            check_size(sample, upright_size(path), path)
+            found[sample.id] = path
+        return found
+
+
+def _loosely(name: str) -> str:
+    # Spreadsheets drop leading zeros, Windows ignores case, and macOS stores accents apart from letters.
+    return name.lstrip("0") if name.isdigit() else unicodedata.normalize("NFC", name).casefold()

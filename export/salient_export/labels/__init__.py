@@ -1,0 +1,1 @@
+"""Turns fixations into labels: density maps, salient regions, ranks and salient objects."""

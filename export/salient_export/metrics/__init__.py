@@ -1,0 +1,1 @@
+"""Scores of one prediction against its labels. Pure functions on arrays."""

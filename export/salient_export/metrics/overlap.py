@@ -1,0 +1,38 @@
+"""Intersection over union, and matching by it."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MATCH_IOU = 0.5
+
+
+def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    """(N, M) for N and M boxes of x0, y0, x1, y1."""
+    a, b = np.asarray(first, float).reshape(-1, 1, 4), np.asarray(second, float).reshape(1, -1, 4)
+    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=2)
+    areas = [(boxes[..., 2:] - boxes[..., :2]).prod(axis=2) for boxes in (a, b)]
+    return shared / np.maximum(areas[0] + areas[1] - shared, 1e-12)
+
+
+def mask_iou(
+    first: NDArray[np.bool_], second: NDArray[np.bool_], void: NDArray[np.bool_] | None = None
+) -> NDArray[np.float64]:
+    """(N, M) for masks (N, H, W) and (M, H, W). Pixels in `void` count for neither."""
+    if void is not None:
+        first, second = first & ~void, second & ~void
+    shared = np.array([[np.count_nonzero(a & b) for b in second] for a in first], float)
+    shared = shared.reshape(len(first), len(second))
+    areas = [np.array([np.count_nonzero(mask) for mask in masks], float) for masks in (first, second)]
+    return shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1)
+
+
+def match(iou: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For each row its column, or -1: one to one at `MATCH_IOU` or more, the best overlaps first."""
+    matches = np.full(len(iou), -1, np.intp)
+    rows, columns = np.nonzero(iou >= MATCH_IOU)
+    for pair in np.argsort(-iou[rows, columns], kind="stable"):
+        if matches[rows[pair]] < 0 and columns[pair] not in matches:
+            matches[rows[pair]] = columns[pair]
+    return matches
