@@ -1,0 +1,49 @@
+"""An upright photo that owns its pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from salient_sdk.lazy import LazyAttributes, lazy
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Picture(LazyAttributes):
+    """A decoded image. It shares no memory or file with its source, and its arrays must not be changed.
+
+    Attributes:
+        width, height: The size of the upright image.
+        preview: uint8 (h, w, 3) sRGB, what the network sees. It may be smaller than the image.
+        source: The file's name, if it has one.
+        profile: The ICC profile of `pixels`, or None for sRGB.
+        alpha: uint8 (height, width), or None for an opaque image.
+    """
+
+    def __init__(
+        self,
+        size: tuple[int, int],
+        preview: NDArray[np.uint8],
+        pixels: NDArray[np.uint8] | Callable[[], NDArray[np.uint8]],
+        *,
+        source: str | None = None,
+        profile: bytes | None = None,
+        alpha: NDArray[np.uint8] | None = None,
+    ) -> None:
+        self.width, self.height = size
+        self.preview = preview
+        self.source = source
+        self.profile = profile
+        self.alpha = alpha
+        self._pixels = pixels
+
+    @lazy
+    def pixels(self) -> NDArray[np.uint8]:
+        """uint8 (height, width, 3) RGB, on white where the image is transparent."""
+        return self._pixels() if callable(self._pixels) else self._pixels
+
+    def __repr__(self) -> str:
+        return f"Picture({self.width}x{self.height}, source={self.source!r})"

@@ -1,0 +1,110 @@
+"""The masks of an image's objects: disjoint, never empty, and worked out only when asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from salient_sdk.prediction import Instance
+from salient_sdk.results.geometry import Box, Size, cells, overlap, slices
+from salient_sdk.results.lifting import Lifter
+from salient_sdk.results.patch import Patch
+
+
+class MaskSource(Protocol):
+    """Where a mask comes from: the network, or a saved result."""
+
+    def patch(self) -> Patch: ...
+
+    def matte(self) -> NDArray[np.uint8]:
+        """Opacity over the patch's box."""
+        ...
+
+
+class StoredMask:
+    """A mask that was read back from JSON."""
+
+    def __init__(self, patch: Patch) -> None:
+        self._patch = patch
+
+    def patch(self) -> Patch:
+        return self._patch
+
+    def matte(self) -> NDArray[np.uint8]:
+        return np.asarray(cv2.GaussianBlur(self._patch.unpack() * np.uint8(255), (3, 3), 0))
+
+
+class LiftedMask:
+    """A mask from logits.
+
+    Ranks are given before any mask exists, so each object is promised one pixel, its seed, that no other
+    may take. Any other pixel that two objects claim goes to the one with the higher score.
+    """
+
+    def __init__(self, lifter: Lifter, logits: NDArray[np.float32], box: Box) -> None:
+        self.box = box
+        self.seeds: list[tuple[int, int]] = []
+        """The seeds of all of the image's objects. This one's is at `len(self.earlier)`."""
+        self.earlier: Sequence[LiftedMask] = ()
+        self._lifter = lifter
+        self._logits = logits
+        self._patch: Patch | None = None
+
+    def patch(self) -> Patch:
+        if self._patch is None:
+            inside = self._lifter.mask(self._logits, self.box)
+            for other in self.earlier:
+                if shared := overlap(self.box, other.box):
+                    inside[slices(shared, self.box)] &= ~other.patch().unpack()[slices(shared, other.box)]
+            x0, y0, x1, y1 = self.box
+            for index, (x, y) in enumerate(self.seeds):
+                if x0 <= x < x1 and y0 <= y < y1:
+                    inside[y - y0, x - x0] = index == len(self.earlier)
+            self._patch = Patch.pack(inside, self.box)
+        return self._patch
+
+    def matte(self) -> NDArray[np.uint8]:
+        return self._lifter.matte(self._logits, self.box)
+
+
+def lift_instances(lifter: Lifter, instances: Sequence[Instance]) -> list[tuple[Instance, LiftedMask]]:
+    """Pairs instances with their masks, leaving out those that cover no pixel of the photo."""
+    lifted: list[tuple[Instance, LiftedMask]] = []
+    seeds: list[tuple[int, int]] = []
+    for instance in instances:
+        box = _pixel_box(instance.box, lifter.size)
+        seed = _seed(instance.logits, box, lifter.size)
+        if seed is not None and seed not in seeds:
+            mask = LiftedMask(lifter, instance.logits, box)
+            mask.seeds, mask.earlier = seeds, [earlier for _, earlier in lifted]
+            seeds.append(seed)
+            lifted.append((instance, mask))
+    return lifted
+
+
+def _pixel_box(shares: tuple[float, float, float, float], size: Size) -> Box:
+    width, height = size
+    x0 = min(max(round(float(shares[0]) * width), 0), width - 1)
+    y0 = min(max(round(float(shares[1]) * height), 0), height - 1)
+    x1 = min(max(round(float(shares[2]) * width), x0 + 1), width)
+    y1 = min(max(round(float(shares[3]) * height), y0 + 1), height)
+    return x0, y0, x1, y1
+
+
+def _seed(logits: NDArray[np.float32], box: Box, size: Size) -> tuple[int, int] | None:
+    """The pixel of the box that is nearest to its strongest cell, if the mask holds it."""
+    rows, columns = logits.shape
+    window = cells(box, size, logits.shape)
+    if size[0] < columns or size[1] < rows:
+        # Cells are smaller than pixels here, and the strongest may fall between them.
+        values = cv2.resize(logits, (min(size[0], columns), min(size[1], rows)))
+        return _seed(np.asarray(values), box, size)
+    column, row = cv2.minMaxLoc(logits[slices(window)])[3]
+    x = min(max(int((window[0] + column + 0.5) * size[0] / columns), box[0]), box[2] - 1)
+    y = min(max(int((window[1] + row + 0.5) * size[1] / rows), box[1]), box[3] - 1)
+    centre = ((x + 0.5) * columns / size[0] - 0.5, (y + 0.5) * rows / size[1] - 0.5)
+    return (x, y) if cv2.getRectSubPix(logits, (1, 1), centre)[0, 0] > 0 else None
