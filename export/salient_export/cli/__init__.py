@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from salient_export.cli.evaluate import evaluate
+from salient_export.cli.labels import labels
 from salient_sdk.cli.terminal import report
 from salient_sdk.errors import SalientError
 
@@ -19,6 +21,10 @@ app = typer.Typer(
 @app.callback()
 def salient_export() -> None:
     """Make labels, train, export and evaluate."""
+
+
+app.command()(labels)
+app.command("eval")(evaluate)
 
 
 def main() -> None:

@@ -1,7 +1,16 @@
 """Readers that turn data sets of several layouts into `Sample` records."""
 
 from salient_export.data.errors import DataError
-from salient_export.data.layouts import find_datasets, list_splits, read_dataset
+from salient_export.data.layouts import UNDIVIDED, find_datasets, list_splits, read_dataset
 from salient_export.data.sample import Annotation, Fixations, Sample
 
-__all__ = ["Annotation", "DataError", "Fixations", "Sample", "find_datasets", "list_splits", "read_dataset"]
+__all__ = [
+    "UNDIVIDED",
+    "Annotation",
+    "DataError",
+    "Fixations",
+    "Sample",
+    "find_datasets",
+    "list_splits",
+    "read_dataset",
+]

@@ -21,5 +21,13 @@ def reading(place: object, expected: str) -> Iterator[None]:
         raise DataError(f"{place}: {error} is missing. Expected {expected}.") from error
     except OSError as error:
         raise DataError(f"{place}: {error.strerror or error}. Expected {expected}.") from error
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        SyntaxError,
+    ) as error:
         raise DataError(f"{place}: {error}. Expected {expected}.") from error

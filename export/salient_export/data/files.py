@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image
+import charset_normalizer
+from PIL import Image
 
 from salient_export.data.errors import DataError, reading
 from salient_export.data.sample import Sample
+from salient_sdk.errors import ImageError
+from salient_sdk.images import IMAGE_SUFFIXES
+from salient_sdk.images.formats import open_header
+from salient_sdk.images.pillow import orientation
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"})
+MOST_PIXELS = 200_000_000
 
 
 def read_json(path: Path) -> Any:
@@ -23,7 +29,19 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
-def list_files(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> dict[str, Path]:
+def read_text(path: Path) -> str:
+    """A text file in whatever encoding it was saved; empty if it is not text."""
+    with reading(path, "a text file"):
+        return str(charset_normalizer.from_bytes(path.read_bytes()).best() or "")
+
+
+def entries_of(folder: Path) -> dict[str, Path]:
+    """What a folder holds, by name in lower case."""
+    with reading(folder, "a folder"):
+        return {path.name.lower(): path for path in sorted(folder.iterdir())}
+
+
+def list_files(folder: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> dict[str, Path]:
     """The files of a folder by their names without the suffix, sorted. Hidden files are left out."""
     found: dict[str, Path] = {}
     with reading(folder, "a folder"):
@@ -37,19 +55,25 @@ def list_files(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> dict[str, P
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Opens an image without decoding it."""
-    with reading(path, "an image"):
+    with reading(path, "an image"), path.open("rb") as file:
         try:
-            with Image.open(path) as image:
-                yield image
-        except Image.DecompressionBombError as error:
-            raise DataError(f"{path} is too large for a data set. Scale it down.") from error
+            image = open_header(file)
+        except ImageError as error:
+            raise DataError(f"{path}: {error}") from error
+        if image.width * image.height > MOST_PIXELS:
+            raise DataError(f"{path} has more than {MOST_PIXELS:,} pixels. Scale it down.")
+        yield image
 
 
 def upright_size(path: Path) -> tuple[int, int]:
     """The width and height after the EXIF orientation is applied, from the header alone."""
     with open_image(path) as image:
         # Asking a PNG for EXIF that its header lacks decodes the whole file, and a TIFF's size is upright.
-        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        turned = (
+            image.format != "TIFF"
+            and (image.format != "PNG" or "exif" in image.info)
+            and orientation(image) >= 5
+        )
         return (image.height, image.width) if turned else image.size
 
 
@@ -76,16 +100,21 @@ class ImageFolder:
         for name, sample in self.samples.items():
             self._loose.setdefault(_loosely(name), []).append(sample)
 
-    def find(self, name: str, place: object) -> Sample:
-        """The image that `name` stands for, with or without a folder and a suffix. `place` names it."""
+    def get(self, name: str) -> Sample | None:
+        """The image that `name` stands for, with or without a folder and a suffix."""
         base = name.replace("\\", "/").rpartition("/")[2]
         stem, dot, suffix = base.rpartition(".")
-        if base not in self.samples and dot + suffix.lower() in SUFFIXES:
+        if base not in self.samples and dot + suffix.lower() in IMAGE_SUFFIXES:
             base = stem
         matches = [self.samples[base]] if base in self.samples else self._loose.get(_loosely(base), [])
-        if len(matches) != 1:
+        return matches[0] if len(matches) == 1 else None
+
+    def find(self, name: str, place: object) -> Sample:
+        """As `get`, for an image that must be there because `place` names it."""
+        sample = self.get(name)
+        if sample is None:
             raise DataError(f"{place} names the image {name!r}, which is not in {self.folder}.")
-        return matches[0]
+        return sample
 
     def maps(self, folder: Path) -> dict[str, Path]:
         """The images in `folder`, by the id of the photo that each one labels."""
@@ -98,5 +127,8 @@ class ImageFolder:
 
 
 def _loosely(name: str) -> str:
-    # Spreadsheets drop leading zeros, Windows ignores case, and macOS stores accents apart from letters.
-    return name.lstrip("0") if name.isdigit() else unicodedata.normalize("NFC", name).casefold()
+    # A spreadsheet takes 001003 for a number, and saves 1003, 1003.0 or 1,003.
+    if number := re.fullmatch(r"(\d{1,3}(?:[.,\s]\d{3})+|\d+)(?:[.,]00?)?", name):
+        return re.sub(r"\D", "", number[1]).lstrip("0") or "0"
+    # Windows ignores case, and macOS stores accents apart from their letters.
+    return unicodedata.normalize("NFC", name).casefold()

@@ -44,17 +44,23 @@ def read_fixation_table(path: Path, images: ImageFolder) -> dict[str, Fixations]
     order = values.get("order", onsets)
     observers = np.array(table.columns["observer"]) if any(table.columns.get("observer", ())) else None
 
-    found, tracked = {}, 0
-    for name, rows in _rows_by_image(table, images, np.isfinite(xy).all(axis=1)).items():
+    found = {}
+    for name, rows in _rows_by_image(table, images, np.isfinite(xy.sum(axis=1))).items():
         observer = onset = None
         if observers is not None:
             rows, observer = _in_sequence(table, rows, observers, order, xy)
             if durations is not None:
                 onset = _onsets(durations[rows], observer)
         if onsets is not None:
-            onset = onsets[rows]
-        tracked += len(rows)
-        found[name] = inside(images.samples[name], xy[rows], observer, onset)
+            onset = onsets[rows].astype(np.float32)
+        found[name] = Fixations(xy[rows].astype(np.float32), observer, onset)
+    return keep_inside(found, images, path)
+
+
+def keep_inside(found: dict[str, Fixations], images: ImageFolder, path: Path) -> dict[str, Fixations]:
+    """Drops the fixations that miss their image, and the images that are left with none."""
+    tracked = sum(len(fixations.xy) for fixations in found.values())
+    found = {name: _inside(fixations, images.samples[name]) for name, fixations in found.items()}
     outside = tracked - sum(len(fixations.xy) for fixations in found.values())
     if outside > MOST_OUTSIDE * tracked:
         raise DataError(
@@ -64,19 +70,13 @@ def read_fixation_table(path: Path, images: ImageFolder) -> dict[str, Fixations]
     return {name: fixations for name, fixations in found.items() if len(fixations.xy)}
 
 
-def inside(
-    sample: Sample,
-    xy: NDArray[np.float64],
-    observer: NDArray[np.intp] | None,
-    onset_ms: NDArray[np.float64] | None,
-) -> Fixations:
-    """The fixations that fall on the image, with the observers who are left numbered from 0."""
-    points = xy.astype(np.float32)
-    keep = ((points >= 0) & (points < (sample.width, sample.height))).all(axis=1)
+def _inside(fixations: Fixations, sample: Sample) -> Fixations:
+    xy, observer, onset_ms = fixations.xy, fixations.observer, fixations.onset_ms
+    keep = ((xy >= 0) & (xy < (sample.width, sample.height))).all(axis=1)
     return Fixations(
-        points[keep],
+        xy[keep],
         None if observer is None else np.unique(observer[keep], return_inverse=True)[1].astype(np.int32),
-        None if onset_ms is None else onset_ms[keep].astype(np.float32),
+        None if onset_ms is None else onset_ms[keep],
     )
 
 
@@ -108,7 +108,7 @@ def _in_sequence(
     observers: NDArray[np.str_],
     order: NDArray[np.float64] | None,
     xy: NDArray[np.float64],
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """One image's rows by observer and then by time, and the number of each row's observer."""
     step = rows.astype(float) if order is None else order[rows]
     for name, empty in (("observer", observers[rows] == ""), ("order", np.isnan(step))):
@@ -125,10 +125,10 @@ def _in_sequence(
             f"{table.place(rows[clash][0])}: this observer has another fixation at the same place in the "
             "order. Give each viewing of an image an observer name of its own."
         )
-    return rows[~repeated], observer[~repeated]
+    return rows[~repeated], observer[~repeated].astype(np.int32)
 
 
-def _onsets(durations: NDArray[np.float64], observer: NDArray[np.intp]) -> NDArray[np.float64]:
+def _onsets(durations: NDArray[np.float64], observer: NDArray[np.int32]) -> NDArray[np.float32]:
     durations = np.nan_to_num(durations)
     starts = np.cumsum(durations) - durations
-    return starts - starts[np.searchsorted(observer, observer)]
+    return (starts - starts[np.searchsorted(observer, observer)]).astype(np.float32)

@@ -9,9 +9,10 @@ from typing import Any
 
 from salient_export.data.coco import read_instances
 from salient_export.data.errors import DataError, reading
-from salient_export.data.files import ImageFolder, read_json
+from salient_export.data.files import ImageFolder, entries_of, read_json
 from salient_export.data.fixations import read_fixation_table
-from salient_export.data.sample import Box, Fixations, Sample
+from salient_export.data.salicon import read_mat_files
+from salient_export.data.sample import Box, Sample
 
 MAP_FOLDERS = {
     "salient_mask": "masks",
@@ -35,30 +36,21 @@ def read_folder(dataset: str, folder: Path) -> list[Sample]:
     if path := _one_of(entries, INSTANCES):
         labels["annotations"] = read_instances(path, images)
     if path := _one_of(entries, FIXATIONS):
-        labels["fixations"] = read_fixations(path, images)
+        labels["fixations"] = read_fixation_table(path, images)
+    elif path := entries.get("fixations"):
+        labels["fixations"] = read_mat_files(path, images)
     if path := entries.get("reference_ranks.json"):
         labels["reference_boxes"] = _read_reference(path, images)
     return attach(images, labels)
 
 
-def read_fixations(path: Path, images: ImageFolder) -> dict[str, Fixations]:
-    """Reads a fixation table."""
-    return read_fixation_table(path, images)
-
-
 def attach(images: ImageFolder, labels: Mapping[str, Mapping[str, Any]]) -> list[Sample]:
-    """Gives each image its labels, `{field: {image: value}}`. Among labelled images, bare ones are left out."""
+    """Gives each image its labels, `{field: {image: value}}`. If some have labels, the rest are left out."""
     return [
         replace(sample, **own)
         for name, sample in images.samples.items()
         if (own := {field: values[name] for field, values in labels.items() if name in values}) or not labels
     ]
-
-
-def entries_of(folder: Path) -> dict[str, Path]:
-    """What a folder holds, by name in lower case."""
-    with reading(folder, "a data set's folder"):
-        return {path.name.lower(): path for path in sorted(folder.iterdir())}
 
 
 def _one_of(entries: Mapping[str, Path], names: tuple[str, ...]) -> Path | None:

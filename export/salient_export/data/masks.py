@@ -11,33 +11,18 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 from pycocotools import mask as coco_mask
 
-from salient_export.data.errors import DataError
+from salient_export.data.errors import DataError, reading
 from salient_export.data.files import open_image
 from salient_export.data.sample import Annotation, Box, Sample
+from salient_sdk.results.rle import decode as decode_rle
 
 
 def decode(annotation: Annotation) -> NDArray[np.bool_]:
     """The object's mask, bool (H, W)."""
     height, width = annotation.rle["size"]
-    runs = _runs(annotation.rle["counts"])
-    if sum(runs) != height * width or min(runs) < 0:
-        raise DataError(f"The RLE of the object at {annotation.box} does not cover {width}x{height} pixels.")
-    return np.ascontiguousarray(np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T)
-
-
-def _runs(counts: str) -> list[int]:
     # pycocotools' own decoder returns uninitialised memory for runs that are too short.
-    runs: list[int] = []
-    value = shift = 0
-    for code in counts.encode():
-        bits = code - 48
-        value |= (bits & 31) << shift
-        shift += 5
-        if not bits & 32:
-            value -= (1 << shift) if bits & 16 else 0
-            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return runs
+    with reading(f"The object at {annotation.box}", "compressed COCO RLE"):
+        return decode_rle(annotation.rle, (width, height), (0, 0, width, height)).unpack()
 
 
 def decode_all(annotations: Sequence[Annotation], sample: Sample) -> NDArray[np.bool_]:

@@ -18,12 +18,13 @@ class Annotation:
 
     Attributes:
         box: x0, y0, x1, y1 in pixels.
-        rle: The mask as compressed COCO RLE, of the image's size.
+        rle: The mask as compressed COCO RLE, of the image's size. Never empty.
         category: COCO's category id, or 0 where the class is unknown.
         crowd: Whether it covers a group of objects.
         rank: 1 for the most salient, 0 for unranked, None where the data set has no ranks.
         salient: None where the data set does not say.
         label: The data set's own name for the class, which need not be one of COCO's.
+        model_labelled: Whether a network drew the mask.
     """
 
     box: Box
@@ -33,6 +34,7 @@ class Annotation:
     rank: int | None = None
     salient: bool | None = None
     label: str | None = None
+    model_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,3 +79,8 @@ class Sample:
     stuff: Path | None = None
     rank_map: Path | None = None
     reference_boxes: tuple[Box, ...] | None = None
+
+    @property
+    def model_labelled(self) -> bool:
+        """Whether a network drew its objects."""
+        return any(one.model_labelled for one in self.annotations or ())

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 from numpy.typing import NDArray
 
-from salient_export.data.errors import DataError, reading
+from salient_export.data.errors import DataError
+from salient_export.data.files import read_text
 
 HEADER_LINES = 100
 """How far down the header may stand, below titles and a tracker's notes."""
@@ -60,9 +60,7 @@ def read_table(path: Path, aliases: Mapping[str, Sequence[str]], required: Seque
             Where a table has several of them, the first counts.
         required: The columns that make a line the header.
     """
-    with reading(path, "a text table, such as CSV"):
-        decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
-    lines = io.StringIO(str(decoded or ""), newline=None).readlines()
+    lines = io.StringIO(read_text(path), newline=None).readlines()
     try:
         start, delimiter, header = _find_header(path, lines, aliases, required)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
@@ -76,6 +74,8 @@ def read_table(path: Path, aliases: Mapping[str, Sequence[str]], required: Seque
             line = start + reader.line_num
             # Files that were joined repeat their header.
             if not "".join(row).strip() or lines[line - 1].strip().lstrip("\ufeff") == headings:
+                continue
+            if line == start + 1 and not re.search(r"\d", lines[start]):  # A row of units.
                 continue
             if len(row) <= last or "".join(row[len(header) :]).strip():
                 raise DataError(

@@ -28,8 +28,7 @@ def object_scores(
 
     Where masks overlap, a pixel belongs to the smallest, so a table does not gain from the plate on it.
     """
-    if method not in METHODS:
-        raise DataError(f"There is no rank method {method!r}. Choose from {', '.join(METHODS)}.")
+    check_method(method)
     count, height, width = masks.shape
     hits = fixated_objects(fixations, masks)
     if method == "DistFixSeq":
@@ -41,8 +40,14 @@ def object_scores(
         else:
             values = _sequence_map(fixations, observers_of(fixations, method), width, height)
         scores = _pool(values, masks, pooling)
-    # The last fixation of a sequence scores 0 (eq. 5.2), and a map's tails reach objects that nobody fixated.
+    # Eq. 5.2 and 5.8 give the last fixation 0, and a map's tails reach objects that nobody fixated.
     return np.where(np.isin(np.arange(count), hits), np.maximum(scores, 1e-12), 0.0)
+
+
+def check_method(method: str) -> None:
+    """Refuses a name that is not in `METHODS`."""
+    if method not in METHODS:
+        raise DataError(f"There is no rank method {method!r}. Choose from {', '.join(METHODS)}.")
 
 
 def rank_order(
@@ -87,12 +92,12 @@ def _smallest_first(masks: NDArray[np.bool_]) -> NDArray[np.intp]:
 def _distinct_sequence(
     hits: NDArray[np.intp], observers: NDArray[np.int32], count: int
 ) -> NDArray[np.float64]:
-    """Eq. 5.7 and 5.8, counting from i = 0 so that each of the first T objects scores."""
+    """Eq. 5.7 and 5.8, with i from 1."""
     scores = np.zeros(count)
     everyone = np.unique(observers)
     for observer in everyone:
         visited = list(dict.fromkeys(hits[(observers == observer) & (hits >= 0)].tolist()))[:DISTINCT_OBJECTS]
-        scores[visited] += DISTINCT_OBJECTS - np.arange(len(visited))
+        scores[visited] += DISTINCT_OBJECTS - np.arange(1, len(visited) + 1)
     return scores / max(len(everyone), 1)
 
 

@@ -16,12 +16,8 @@ def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     return shared / np.maximum(areas[0] + areas[1] - shared, 1e-12)
 
 
-def mask_iou(
-    first: NDArray[np.bool_], second: NDArray[np.bool_], void: NDArray[np.bool_] | None = None
-) -> NDArray[np.float64]:
-    """(N, M) for masks (N, H, W) and (M, H, W). Pixels in `void` count for neither."""
-    if void is not None:
-        first, second = first & ~void, second & ~void
+def mask_iou(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """(N, M) for masks (N, H, W) and (M, H, W)."""
     shared = np.array([[np.count_nonzero(a & b) for b in second] for a in first], float)
     shared = shared.reshape(len(first), len(second))
     areas = [np.array([np.count_nonzero(mask) for mask in masks], float) for masks in (first, second)]
@@ -36,3 +32,13 @@ def match(iou: NDArray[np.float64]) -> NDArray[np.intp]:
         if matches[rows[pair]] < 0 and columns[pair] not in matches:
             matches[rows[pair]] = columns[pair]
     return matches
+
+
+def best_union_iou(masks: NDArray[np.bool_], truth: NDArray[np.bool_]) -> float:
+    """The best IoU of `truth` (H, W) with the union of the first n of `masks` (N, H, W), over every n."""
+    union = np.zeros_like(truth)
+    best = 0.0
+    for mask in masks:
+        union |= mask
+        best = max(best, float(mask_iou(union[None], truth[None])[0, 0]))
+    return best

@@ -17,7 +17,7 @@ class BoxScores:
     """One image's ranking against reference boxes.
 
     Attributes:
-        references, matched: Counts of boxes. Over a data set, *found* is the sum of one over that of the other.
+        references, matched: Counts of boxes. A data set's *found* is the ratio of their sums.
         sor: 0..1 over the matched boxes; None with fewer than two.
         sa_sor: -1..1; None with fewer than two reference boxes.
         first: 1 if the best-ranked match is the reference's first, else 0; None as for `sa_sor`.
@@ -31,7 +31,7 @@ class BoxScores:
 
 
 def box_scores(reference_boxes: ArrayLike, predicted_boxes: ArrayLike) -> BoxScores:
-    """Compares two lists of x0, y0, x1, y1, each with the most salient first. Pass the top ten predictions."""
+    """Compares two lists of x0, y0, x1, y1, each with the most salient first; ours is the top ten."""
     matches = match(box_iou(reference_boxes, predicted_boxes))
     found = matches >= 0
     if len(matches) < 2:

@@ -1,0 +1,1 @@
+"""Scores a model, or another method's rank maps, on a data set."""
