@@ -87,6 +87,7 @@ REFUSED = [
     ("image,x,y\n007,0.5,0.25", "shares of the image"),
     ("image,x,y\n007,5,500\n007,5,5", "1 of 2 fixations lie outside"),
     ("image,observer,x,y,duration\n007,1,5,5,0.25", "look like seconds"),
+    ("image,observer,x,y,onset\n007,1,5,5,84210", "a recording's clock"),
     ("image,observer,x,y\n007,1,5,5\n007,,6,6", "line 3 has no observer"),
     (TABLE + "007,1,1,99,9,100", "line 6: this observer has another fixation"),
 ]

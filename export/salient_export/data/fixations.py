@@ -26,6 +26,7 @@ COLUMNS = {
     "gazeeventduration gazeeventdurationms",
     "duration_s": "durations fixationdurations",
 }
+LATEST_FIRST_MS = 2000
 MOST_OUTSIDE = 0.25
 """Observers do glance past an image's edge, but a larger share means that the coordinates are not its own."""
 
@@ -54,6 +55,11 @@ def read_fixation_table(path: Path, images: ImageFolder) -> dict[str, Fixations]
         if onsets is not None:
             onset = onsets[rows].astype(np.float32)
         found[name] = Fixations(xy[rows].astype(np.float32), observer, onset)
+    firsts = [one.onset_ms.min() for one in found.values() if one.onset_ms is not None]
+    if firsts and np.median(firsts) > LATEST_FIRST_MS:
+        raise DataError(
+            f"{path}: the onsets look like a recording's clock. Count them from each image's start."
+        )
     return keep_inside(found, images, path)
 
 
