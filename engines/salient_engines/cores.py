@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """Physical cores in the CPU affinity mask, capped by container quotas. /proc and /sys lie under `root`."""
+    """Physical cores in the affinity mask, capped by container quotas. /proc and /sys lie under `root`."""
     if sys.platform != "linux":
         return os.cpu_count() or 1
     topology = root / "sys/devices/system/cpu"

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
-import os
 import threading
-import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from salient_engines.cores import usable_cores
 from salient_engines.engine import EngineError, Feeds, Tensors
+from salient_engines.forking import keep_forever, watch_forks
 from salient_engines.session import open_session, session_options
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class CpuEngine:
         self._optimized = optimized
         self._lock = threading.Lock()
         self._session: InferenceSession | None = None
-        _ENGINES.add(self)
+        watch_forks(self)
         self._own_session()
 
     def run(self, feeds: Feeds) -> Tensors:
@@ -57,9 +55,9 @@ class CpuEngine:
                 self._outputs = [output.name for output in self._session.get_outputs()]
             return self._session
 
-    def _abandon_session(self) -> None:
-        # Freeing an inherited session, even at exit, waits for pool threads that exist only in the parent.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+    def after_fork(self) -> None:
+        """The child makes a session of its own at its first call."""
+        keep_forever(self._session)
         self._session = None
         self._lock = threading.Lock()
 
@@ -69,13 +67,3 @@ def optimize(source: str | Path, target: str | Path) -> None:
     options = session_options(threads=1)
     options.optimized_model_filepath = str(target)
     open_session(Path(source), options, PROVIDER)
-
-
-def _after_fork() -> None:
-    for engine in _ENGINES:
-        engine._abandon_session()
-
-
-_ENGINES: weakref.WeakSet[CpuEngine] = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)

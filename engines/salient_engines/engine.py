@@ -12,7 +12,7 @@ Feeds = Mapping[str, NDArray[Any]]
 
 
 class EngineError(RuntimeError):
-    """A graph cannot be loaded, built or run. The message names the cause and, where there is one, the fix."""
+    """A graph cannot be loaded, built or run. The message names the cause, and the fix if there is one."""
 
 
 class Engine(Protocol):

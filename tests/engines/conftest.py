@@ -7,7 +7,28 @@ import onnx
 import pytest
 from onnx import helper, parser
 
+from salient_engines import EngineError
+from salient_engines.gpus import find_gpu
 from salient_engines.roi_align import DOMAIN, OP_TYPE, Settings, attach_body
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    try:
+        return find_gpu(0)
+    except EngineError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def stream(gpu):
+    """A stream whose context is current."""
+    pytest.importorskip("cuda.bindings")
+    from salient_engines.driver import Stream
+
+    stream = Stream(0)
+    with stream.current():
+        yield stream
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +70,26 @@ class RoiCase:
         model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
         attach_body(model)
         return model
+
+    def profile(self):
+        """TensorRT's shapes, up to this case's own."""
+        least = {name: (1, 4) if name == "boxes" else (*a.shape[:2], 1, 1) for name, a in self.feeds.items()}
+        return {name: (least[name], array.shape, array.shape) for name, array in self.feeds.items()}
+
+    def on_gpu(self, stream, launch):
+        """Calls `launch(input addresses, output address)` and returns what it wrote."""
+        from salient_engines.driver import Buffer
+
+        side, first = self.settings.output_size, self.levels[0]
+        blank = np.full((len(self.boxes), first.shape[1], side, side), np.nan, first.dtype)
+        arrays = [self.boxes, *self.levels, blank]
+        buffers = [Buffer(stream, array.nbytes) for array in arrays]
+        for buffer, array in zip(buffers, arrays, strict=True):
+            buffer.upload(array)
+        launch([buffer.address for buffer in buffers[:-1]], buffers[-1].address)
+        pooled = buffers[-1].download(blank.shape, blank.dtype)
+        stream.synchronize()
+        return pooled.copy()
 
     def check(self, pooled):
         """Compares with torchvision's level choice and sampling, in double precision."""

@@ -46,7 +46,8 @@ def test_errors_name_their_cause(tiny_graph, tmp_path, capfd):
 
 
 def test_telemetry_is_off_before_onnxruntime_loads():
-    code = "import os, sys, salient_engines; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    code = "import os, sys, salient_engines\n"
+    code += "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
     assert python(code).stdout.split() == ["1", "False"]
 
 

@@ -1,0 +1,125 @@
+"""What `salient doctor` finds out."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from salient_engines import Engine, EngineError
+from salient_engines.cores import usable_cores
+from salient_engines.cuda import INSTALL, require_cuda
+from salient_engines.gpus import Gpu, is_jetson, list_gpus
+from salient_engines.tensorrt import require_tensorrt
+from salient_sdk.devices import agreement, tensorrt
+from salient_sdk.devices.choice import open_network
+from salient_sdk.errors import SalientError
+from salient_sdk.store import Preset, home, open_bundle
+
+_REPORTED = re.compile(
+    r"numpy|pillow|onnx|onnxruntime.*|opencv-.*|tensorrt|cuda-bindings|nvidia-cuda-nvrtc.*"
+)
+_INT8_TOLERANCE = 0.5
+"""Quantisation moves inner features by a fifth, and a broken INT8 kernel by about all that they are."""
+
+
+class Finding(NamedTuple):
+    """A "note" is something that this machine lacks and may not need. A "fault" needs mending."""
+
+    status: Literal["ok", "note", "fault"]
+    subject: str
+    detail: str
+
+
+def diagnose(bundle: Path | None, preset_name: str | None) -> Iterator[Finding]:
+    """Checks one thing after another, and goes on after a fault."""
+    from salient_sdk import __version__
+
+    installed = _installed()
+    versions = ", ".join(f"{name} {version}" for name, version in sorted(installed.items()))
+    yield Finding(
+        "ok", "salient-sdk", f"{__version__}, Python {platform.python_version()}, {platform.platform()}"
+    )
+    yield Finding("ok", "libraries", versions)
+    yield from clashes(set(installed))
+    yield _cache()
+    yield Finding("ok", "processor", f"{platform.machine()}, {usable_cores()} usable cores")
+    try:
+        gpus = list_gpus()
+    except EngineError as error:
+        gpus = []
+        yield Finding("note", "GPU", str(error))
+    for gpu in gpus:
+        yield Finding("ok", f"GPU {gpu.index}", str(gpu))
+    try:
+        preset = open_bundle(bundle).preset(preset_name)
+    except SalientError as error:
+        yield Finding("fault", "bundle", str(error))
+        return
+    yield _try(preset, "cpu", lambda: open_network(preset, "cpu", None, None))
+    for gpu in gpus:
+        yield _try_cuda(preset, gpu)
+        yield _try_tensorrt(preset, gpu)
+
+
+def clashes(installed: set[str]) -> Iterator[Finding]:
+    """Wheels that install into one folder, where the last overwrites the others."""
+    gpu_fix = INSTALL if "onnxruntime-gpu" in installed and not is_jetson() else None
+    families = [
+        (r"onnxruntime(-(gpu|openvino|directml|rocm|qnn))?", "onnxruntime", gpu_fix),
+        (r"opencv(-contrib)?-python(-headless)?", "opencv-python-headless", None),
+    ]
+    for pattern, keep, fix in families:
+        rivals = sorted(name for name in installed if re.fullmatch(pattern, name))
+        if len(rivals) > 1:
+            fix = fix or f"pip uninstall -y {' '.join(rivals)} && pip install {keep}"
+            yield Finding("fault", "wheels", f"{' and '.join(rivals)} overwrite each other. Run: {fix}")
+
+
+def _installed() -> dict[str, str]:
+    names = ((str(found.name).lower().replace("_", "-"), found) for found in metadata.distributions())
+    return {name: found.version for name, found in names if _REPORTED.fullmatch(name)}
+
+
+def _cache() -> Finding:
+    folder = home().absolute()
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    detail = f"{folder}, {size / 1e6:.0f} MB"
+    if os.access(next(path for path in (folder, *folder.parents) if os.path.exists(path)), os.W_OK):
+        return Finding("ok", "cache", detail)
+    return Finding("note", "cache", f"{detail}, read-only. SALIENT_HOME names another folder.")
+
+
+def _try_cuda(preset: Preset, gpu: Gpu) -> Finding:
+    device = f"cuda:{gpu.index}"
+    try:
+        require_cuda(gpu.index)
+    except EngineError as error:
+        return Finding("note", device, str(error))
+    return _try(preset, device, lambda: open_network(preset, device, None, None))
+
+
+def _try_tensorrt(preset: Preset, gpu: Gpu) -> Finding:
+    device = f"tensorrt:{gpu.index}"
+    try:
+        require_tensorrt(gpu.index)
+    except EngineError as error:
+        return Finding("note", device, str(error))
+    return _try(preset, device, lambda: (tensorrt.open_built(preset, gpu.index, "fp16"), "fp16"))
+
+
+def _try(preset: Preset, device: str, open_engine: Callable[[], tuple[Engine | None, str]]) -> Finding:
+    try:
+        engine, precision = open_engine()
+        if engine is None:
+            return Finding("note", device, f"No engine is built. Run: salient engine build --device {device}")
+        name, error = agreement.worst_error(preset, engine)
+    except (SalientError, EngineError) as failure:
+        return Finding("fault", device, str(failure))
+    agrees = error <= (_INT8_TOLERANCE if precision == "int8" else agreement.TOLERANCE)
+    detail = f"{preset.name} in {precision} differs from fp32 on the CPU by {error:.1%} at most (in {name})"
+    return Finding("ok" if agrees else "fault", device, detail)
