@@ -95,5 +95,5 @@ def _reference(preset: Preset, feeds: Feeds) -> Tensors:
         outputs: dict[str, Any] = CpuEngine(preset.graph("fp32")).run(feeds)
         np.savez(target, **outputs)
 
-    with np.load(cached(f"references/{preset.name}-{preset.key}.npz", write)) as stored:
+    with np.load(cached(preset.cache, f"references/{preset.name}-{preset.key}.npz", write)) as stored:
         return dict(stored)

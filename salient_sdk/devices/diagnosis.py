@@ -86,7 +86,7 @@ def _installed() -> dict[str, str]:
 
 
 def _cache() -> Finding:
-    folder = home().absolute()
+    folder = home()
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     detail = f"{folder}, {size / 1e6:.0f} MB"
     if os.access(next(path for path in (folder, *folder.parents) if os.path.exists(path)), os.W_OK):

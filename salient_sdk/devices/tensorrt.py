@@ -17,7 +17,7 @@ from salient_engines.tensorrt import (
     require_tensorrt,
 )
 from salient_sdk.devices.agreement import DisagreementError, require_agreement
-from salient_sdk.store.cache import cached, home, intact
+from salient_sdk.store.cache import cached, intact
 
 if TYPE_CHECKING:
     from salient_sdk.store import Preset
@@ -42,7 +42,7 @@ def profiles(pixels: int) -> list[Profile]:
 
 def any_built(preset: Preset, precision: str) -> bool:
     """Whether the cache has an engine of this preset for any GPU. Loads no library."""
-    return any((home() / _FOLDER).glob(f"{_prefix(preset, precision)}*.engine"))
+    return any((preset.cache / _FOLDER).glob(f"{_prefix(preset, precision)}*.engine"))
 
 
 def open_engine(preset: Preset, index: int, precision: str) -> Engine:
@@ -68,9 +68,9 @@ def build(preset: Preset, index: int, precision: str, *, plugin: bool) -> tuple[
 
     name = _name(preset, index, precision, plugin)
     if engine := _load_if_fresh(preset, index, precision, plugin):
-        return engine, home() / name
+        return engine, preset.cache / name
     try:
-        path = cached(name, write)
+        path = cached(preset.cache, name, write)
         return _load(preset, path, index, plugin), path
     except EngineError as error:
         if not plugin:
@@ -81,7 +81,7 @@ def build(preset: Preset, index: int, precision: str, *, plugin: bool) -> tuple[
 
 
 def _load_if_fresh(preset: Preset, index: int, precision: str, plugin: bool) -> Engine | None:
-    path = home() / _name(preset, index, precision, plugin)
+    path = preset.cache / _name(preset, index, precision, plugin)
     with contextlib.suppress(StaleEngineError):
         if intact(path):
             return _load(preset, path, index, plugin)
