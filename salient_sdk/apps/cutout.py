@@ -37,6 +37,8 @@ def cut_out(
         alpha = matte[slices(tile, box)]
         if alpha.any():
             colours = _foreground(picture, matte, box, tile)
+            if picture.alpha is not None:
+                colours = _off_white(colours, picture.pixels[slices(tile)], picture.alpha[slices(tile)])
             piece = Image.fromarray(np.dstack([cv2.copyTo(colours, alpha), alpha]))
             result.paste(piece, (tile[0] - frame[0], tile[1] - frame[1]), None if fill is None else piece)
     return with_profile(result, picture.profile)
@@ -54,20 +56,33 @@ def parse_colour(colour: Colour) -> tuple[int, int, int]:
     return red, green, blue
 
 
+def _off_white(
+    colours: NDArray[np.uint8], pixels: NDArray[np.uint8], alpha: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
+    """Gives pixels that were translucent in the file their own colour back; loading laid them on white."""
+    own = ~cv2.divide(~pixels, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=255).astype(np.uint8)
+    return np.where(alpha[..., None] < 255, own, colours)
+
+
 def _foreground(picture: Picture, matte: NDArray[np.uint8], box: Box, tile: Box) -> NDArray[np.uint8]:
     """The tile's colours with the old background taken out of the soft edge, where it would show as a fringe.
 
-    One step of blur fusion (Forte and Pitie 2021).
+    After blur fusion (Forte and Pitie 2021).
     """
     if matte[slices(tile, box)].min() == 255:
         return picture.pixels[slices(tile)]
     radius = min(max(max(picture.width, picture.height) // 150, 3), 48)
     window = overlap((tile[0] - radius, tile[1] - radius, tile[2] + radius, tile[3] + radius), box) or tile
     colours = picture.pixels[slices(window)].astype(np.float32)
-    alpha = cv2.cvtColor(matte[slices(window, box)], cv2.COLOR_GRAY2RGB) * np.float32(1 / 255)
+    alpha = matte[slices(window, box)] * np.float32(1 / 255)
     kernel, inner = (2 * radius + 1, 2 * radius + 1), slices(tile, window)
-    share, front, both = (cv2.blur(plane, kernel)[inner] for plane in (alpha, colours * alpha, colours))
-    front, back = front / (share + 1e-4), (both - front) / (1 - share + 1e-4)
-    colours, alpha = colours[inner], alpha[inner]
-    front += alpha * (colours - alpha * front - (1 - alpha) * back)
+
+    def typical(share: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The mean colour nearby, of the pixels that are most surely on one side."""
+        weight = cv2.cvtColor(np.square(np.square(share)) + 1e-5, cv2.COLOR_GRAY2RGB)
+        return np.asarray(cv2.blur(colours * weight, kernel)[inner] / cv2.blur(weight, kernel)[inner])
+
+    front, back = typical(alpha), typical(1 - alpha)
+    opacity = cv2.cvtColor(alpha[inner], cv2.COLOR_GRAY2RGB)
+    front += opacity * (colours[inner] - back - opacity * (front - back))
     return (front + 0.5).clip(0, 255).astype(np.uint8)

@@ -30,6 +30,7 @@ def to_rgb(array: NDArray[Any], bgr: bool = False) -> tuple[NDArray[np.uint8], N
     """New uint8 (H, W, 3) RGB laid on white, and the alpha channel unless the image is opaque."""
     values = np.atleast_3d(_to_bytes(array))
     depth = values.shape[2]
+    rgb: NDArray[np.uint8]
     if depth <= 2:
         rgb = np.asarray(cv2.cvtColor(values[..., 0], cv2.COLOR_GRAY2RGB))
     elif bgr:

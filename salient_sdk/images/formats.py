@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import struct
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from PIL import Image, ImageFile
@@ -19,11 +20,40 @@ HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"
 _limit_lock = threading.Lock()
 
 
-def open_header(file: IO[bytes]) -> ImageFile.ImageFile:
+def open_header(file: IO[bytes], max_pixels: int) -> ImageFile.ImageFile:
     """Opens a file without decoding its pixels.
 
     `Image.open` would apply Pillow's own size limit, which is process-wide and belongs to the application.
     """
+    try:
+        return _open(file)
+    except Image.DecompressionBombError:  # The WebP and GIF readers apply that limit themselves.
+        with _pillow_limit(max_pixels), suppress(Image.DecompressionBombError):
+            return _open(file)
+    raise ImageError(f"The image has more than max_pixels={max_pixels:,}.")
+
+
+def decode(image: Image.Image) -> None:
+    """Decodes an image whose size has been accepted."""
+    pixels = image.width * image.height
+    if image.format == "TIFF" and pixels > (Image.MAX_IMAGE_PIXELS or pixels):
+        with _pillow_limit(pixels):  # This reader applies the limit when it sets memory aside.
+            image.load_prepare()  # type: ignore[attr-defined]
+    image.load()
+
+
+@contextmanager
+def _pillow_limit(pixels: int) -> Iterator[None]:
+    """Raises Pillow's limit for an instant, and only ever for an image that is past it."""
+    with _limit_lock:
+        before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, pixels
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = before
+
+
+def _open(file: IO[bytes]) -> ImageFile.ImageFile:
     file.seek(0)
     start = file.read(16)
     if not start:
@@ -43,23 +73,6 @@ def open_header(file: IO[bytes]) -> ImageFile.ImageFile:
     if damaged:
         raise ImageError(f"The {damaged} header is damaged or truncated.")
     raise ImageError(f"Not an image in a known format ({', '.join(FORMATS)}, HEIC).")
-
-
-def decode(image: Image.Image) -> None:
-    """Decodes an image whose size has been accepted."""
-    limit = Image.MAX_IMAGE_PIXELS
-    if image.format != "TIFF" or (limit or float("inf")) >= image.width * image.height:
-        image.load()
-        return
-    # The TIFF reader alone checks Pillow's limit again, when it sets memory aside. That takes an instant.
-    with _limit_lock:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, image.width * image.height
-        try:
-            if isinstance(image, ImageFile.ImageFile):
-                image.load_prepare()
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-    image.load()
 
 
 def _open_heif(file: IO[bytes]) -> ImageFile.ImageFile:

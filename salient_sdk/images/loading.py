@@ -71,24 +71,23 @@ def load_image(
 
 
 def _from_file(file: IO[bytes], name: str | None, max_pixels: int, pixels: int | None) -> Picture:
-    image = formats.open_header(file)
+    image = formats.open_header(file, max_pixels)
     width, height = image.size
     _check_size(image.size, max_pixels)
     if pixels and image.format in ("JPEG", "MPO"):
         scale = math.sqrt(pixels / (width * height))
         image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
-    reduced = image.size != (width, height)
     picture = _from_pillow(image, name, pixels)
-    if not reduced:
+    if picture.width * picture.height == width * height:
         return picture
     file.seek(0)
     size = (height, width) if orientation(image) >= 5 else (width, height)
-    decode_later = partial(_full_pixels, file.read())
+    decode_later = partial(_full_pixels, file.read(), max_pixels)
     return Picture(size, picture.preview, decode_later, source=name, profile=picture.profile)
 
 
-def _full_pixels(encoded: bytes) -> NDArray[np.uint8]:
-    with closing(formats.open_header(io.BytesIO(encoded))) as image:
+def _full_pixels(encoded: bytes, max_pixels: int) -> NDArray[np.uint8]:
+    with closing(formats.open_header(io.BytesIO(encoded), max_pixels)) as image:
         turned = orientation(image)
         rgb, _ = read_pixels(image)
     return turn(rgb, turned)

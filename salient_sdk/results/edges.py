@@ -8,13 +8,15 @@ small copy of the photo and applied to the full one, as in the fast guided filte
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Planes = NDArray[np.float32]
 
-PASSES = ((8, 12.0), (4, 12.0), (2, 12.0))
+PASSES = ((6, 6.0), (2, 8.0))
 """The window radius, in pixels of the small copy, and the weight of the colour evidence, in logits."""
 
 REACH = 2 * max(radius for radius, _ in PASSES)
@@ -23,24 +25,25 @@ REACH = 2 * max(radius for radius, _ in PASSES)
 NOISE = 6.0
 """Colours that differ by less than this, of 255, count as the same."""
 
-CERTAIN = 8.0
-"""Logits beyond this are not open to colour evidence anyway."""
-
 
 def fit(logits: Planes, guide: NDArray[np.uint8]) -> Planes:
-    """From logits (h, w) and RGB (h, w, 3), planes (4, h, w) that `apply` turns into sharper logits."""
+    """From logits (h, w) and RGB (h, w, 3), the planes (4, h, w) that `apply` takes."""
     colours = _planes(guide)
-    prior = current = logits
+    planes = np.zeros((4, *logits.shape), np.float32)
     for radius, weight in PASSES:
-        planes = weight * _evidence(sigmoid(current), colours, radius)
-        planes[3] += prior
-        current = apply(planes, guide)
+        planes += weight * _evidence(sigmoid(logits + apply(planes, guide)), colours, radius)
     return planes
 
 
 def apply(planes: Planes, pixels: NDArray[np.uint8]) -> Planes:
-    """The logits (h, w) of RGB pixels (h, w, 3) under fitted planes of the same size."""
+    """What RGB pixels (h, w, 3) add to their logits, under fitted planes of the same size."""
     return planes[3] + np.einsum("chw,chw->hw", planes[:3], _planes(pixels))
+
+
+def bounds(planes: Planes) -> tuple[Planes, Planes]:
+    """The least and the most that any colour can add."""
+    sway = 128 * np.abs(planes[:3]).sum(axis=0)
+    return planes[3] - sway, planes[3] + sway
 
 
 def sigmoid(logits: Planes) -> Planes:
@@ -56,7 +59,7 @@ def _planes(pixels: NDArray[np.uint8]) -> Planes:
 
 
 def _evidence(mask: Planes, colours: Planes, radius: int) -> Planes:
-    def mean(plane: Planes) -> Planes:
+    def mean(plane: NDArray[Any]) -> Planes:
         return np.asarray(cv2.blur(plane, (2 * radius + 1, 2 * radius + 1)))
 
     centre, level = [mean(plane) for plane in colours], mean(mask)

@@ -19,8 +19,14 @@ from salient_sdk.results.geometry import Box, Size, cells, sample, shape, slices
 FOLLOW_EDGES_ABOVE = 1_000_000
 """In a photo of more pixels a grid cell is plain to see, so masks follow the photo's edges."""
 
-GUIDE_PIXELS = 200_000
-TILE = 256
+GUIDE_PIXELS = 50_000
+"""The size of the copy that edges are fitted on. A larger one was slower and no better."""
+
+SOFTNESS = 2.0
+"""A matte goes from clear to opaque between minus and plus this logit."""
+
+NEGLIGIBLE = 0.02
+TILE = 192
 
 Logits = NDArray[np.float32]
 
@@ -38,19 +44,19 @@ class Lifter(LazyAttributes):
         """Where the logits are positive, inside `box`."""
         if not self._large:
             return sample(logits, self.size, box) > 0
-        return _assemble(self._following(logits, box), box, lambda part: part > 0, np.bool_)
+        return _assemble(self._following(logits, box, 0), box, lambda part: part > 0, np.bool_)
 
     def probability(self, logits: Logits) -> NDArray[np.float32]:
         """The sigmoid of the logits, over the whole image."""
         if not self._large:
             return edges.sigmoid(sample(logits, self.size, self.whole))
-        return _assemble(self._following(logits, self.whole), self.whole, edges.sigmoid, np.float32)
+        parts = self._following(logits, self.whole, math.inf)
+        return _assemble(parts, self.whole, edges.sigmoid, np.float32)
 
     def matte(self, logits: Logits, box: Box) -> NDArray[np.uint8]:
         """Opacity inside `box`. It follows the photo at any size, and is soft only near the edge."""
-        return _assemble(
-            self._following(logits, box), box, lambda part: (part * 64 + 128).clip(0, 255), np.uint8
-        )
+        parts = self._following(logits, box, SOFTNESS)
+        return _assemble(parts, box, lambda part: (part * (128 / SOFTNESS) + 128).clip(0, 255), np.uint8)
 
     def smooth_mask(self, logits: Logits) -> tuple[NDArray[np.bool_], Box]:
         """Where the logits are positive, whatever the photo shows, and a box that holds all of that."""
@@ -63,22 +69,28 @@ class Lifter(LazyAttributes):
     @lazy
     def _guide(self) -> NDArray[np.uint8]:
         width, height = self.size
-        scale = min(math.sqrt(GUIDE_PIXELS / (width * height)), 1)
+        scale = math.sqrt(GUIDE_PIXELS / (width * height))
         return resize(self.picture.pixels, (math.ceil(width * scale), math.ceil(height * scale)))
 
-    def _following(self, logits: Logits, box: Box) -> Iterator[tuple[Box, Logits]]:
+    def _following(self, logits: Logits, box: Box, settled: float) -> Iterator[tuple[Box, Logits]]:
+        """Tiles of logits with the photo's evidence. One all beyond +-`settled` is a single number."""
         rows, columns = self._guide.shape[:2]
         window = cells(box, self.size, (rows, columns), margin=edges.REACH)
         planes = np.zeros((4, rows, columns), np.float32)
         coarse = sample(logits, (columns, rows), window)
         planes[(..., *slices(window))] = edges.fit(coarse, self._guide[slices(window)])
-        # The most that colour can add to a logit.
-        sway = 128 * np.abs(planes[:3]).sum(axis=0)
+        least, most = edges.bounds(planes)
         for tile in tiles(box, TILE):
-            if sway[slices(cells(tile, self.size, (rows, columns), margin=1))].max() < 0.05:
-                yield tile, sample(planes[3], self.size, tile)
-            else:
-                yield tile, edges.apply(sample(planes, self.size, tile), self.picture.pixels[slices(tile)])
+            prior = logits[slices(cells(tile, self.size, logits.shape, margin=1))]
+            near = slices(cells(tile, self.size, (rows, columns), margin=1))
+            low, high = least[near].min(), most[near].max()
+            if prior.min() + low > settled or prior.max() + high < -settled:
+                yield tile, prior[:1, :1] + (low if prior.min() + low > settled else high)
+                continue
+            values = sample(logits, self.size, tile)
+            if max(-low, high) > NEGLIGIBLE:
+                values += edges.apply(sample(planes, self.size, tile), self.picture.pixels[slices(tile)])
+            yield tile, values
 
 
 def _assemble(

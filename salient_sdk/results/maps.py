@@ -89,7 +89,9 @@ class LiftedMaps:
         things, stuff = (
             None
             if grid is None
-            else np.asarray(cv2.resize(grid, self._lifter.size, interpolation=cv2.INTER_NEAREST_EXACT))
+            else np.asarray(
+                cv2.resize(grid, self._lifter.size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
+            )
             for grid in (self._grids.things, self._grids.stuff)
         )
         return things, stuff, self._grids.thing_labels

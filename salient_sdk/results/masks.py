@@ -68,7 +68,8 @@ class LiftedMask:
         return self._patch
 
     def matte(self) -> NDArray[np.uint8]:
-        return self._lifter.matte(self._logits, self.box)
+        matte = self._lifter.matte(self._logits, self.box)
+        return matte if matte.any() or not self.seeds else self.patch().unpack() * np.uint8(255)
 
 
 def lift_instances(lifter: Lifter, instances: Sequence[Instance]) -> list[tuple[Instance, LiftedMask]]:

@@ -100,8 +100,6 @@ class Segmentation(LazyAttributes):
     def _repr_png_(self) -> bytes | None:
         from salient_sdk.apps.plot import notebook_picture
 
-        foreground = self._maps.foreground
+        foreground = None if self._maps.foreground is None else self._maps.foreground.patch()
         objects = () if self._ranking is None else self.objects
-        return notebook_picture(
-            self._canvas.picture, objects, self._maps.levels(), foreground and foreground.patch()
-        )
+        return notebook_picture(self._canvas.picture, objects, self._maps.levels(), foreground)
