@@ -5,6 +5,11 @@ from typing import Annotated
 
 import typer
 
+SourcesArgument = Annotated[
+    list[Path],
+    # An unreadable file must not stop the others, so Typer is not to check.
+    typer.Argument(metavar="IMAGE", readable=False, help="Image files, folders, or - for standard input."),
+]
 PresetOption = Annotated[
     str | None,
     typer.Option("--preset", metavar="NAME", help="fast, balanced or accurate. Default: the bundle's own."),
@@ -21,4 +26,17 @@ ThreadsOption = Annotated[
 ]
 TopKOption = Annotated[
     int, typer.Option("--top-k", "-k", min=1, metavar="N", help="The most objects to rank.")
+]
+LabelsOption = Annotated[
+    list[str] | None, typer.Option("--label", metavar="NAME", help="Rank only this class. May be repeated.")
+]
+MinConfidenceOption = Annotated[
+    float,
+    typer.Option("--min-confidence", min=0, max=1, metavar="P", help="Leave out objects of less confidence."),
+]
+FormatOption = Annotated[
+    str, typer.Option("--format", metavar="EXT", help="jpg, png, webp, avif or tiff, when -o is a folder.")
+]
+TargetOption = Annotated[
+    Path, typer.Option("--out", "-o", metavar="PATH", help="A folder, or an image file for a single input.")
 ]

@@ -1,0 +1,214 @@
+"""`infer`, `crop` and `cutout` inside this process, on the session's model."""
+
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from salient_sdk.cli import app, run
+from salient_sdk.errors import SalientError
+
+SUFFIXES = (".json", ".mask.png", ".overlay.jpg", ".ranks.png", ".regions.png")
+
+
+@pytest.fixture
+def salient(model, photo, tmp_path, monkeypatch):
+    """Runs a command in a folder that holds photo.jpg. `.analyzed` lists what reached the network."""
+    analyzed, analyze = [], model.analyze
+
+    def spy(image, **options):
+        analyzed.append(str(image))
+        return analyze(image, **options)
+
+    def invoke(*words, stdin=None):
+        analyzed.clear()
+        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
+        result.analyzed = sorted(analyzed)
+        return result
+
+    monkeypatch.setattr(model, "analyze", spy)
+    monkeypatch.setattr(run, "Model", lambda *_: model)
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(photo, "photo.jpg")
+    return invoke
+
+
+def put(*names, size=(96, 64)):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.open("photo.jpg").resize(size).save(name)
+
+
+def files(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("[!.]*") if path.is_file())
+
+
+def outputs(*names):
+    return sorted(name + suffix for name in names for suffix in SUFFIXES)
+
+
+def test_the_table_lists_the_ranking(salient, model):
+    lines = salient("infer", "photo.jpg", "-k", "2").stdout.splitlines()
+    ranking = model.analyze("photo.jpg", top_k=2).ranking
+    assert lines[0] == "photo.jpg (512x512)"
+    assert [line.split()[0] for line in lines[2:-1]] == [str(obj.rank) for obj in ranking]
+    assert "person" in lines[2]
+
+
+def test_json_is_alone_on_stdout_and_bad_files_get_a_line_each(salient, model):
+    Path("text.jpg").write_text("no image")
+    result = salient("infer", "--json", "gone.jpg", "text.jpg", "photo.jpg")
+    assert [json.loads(line) for line in result.stdout.splitlines()] == [model.analyze("photo.jpg").to_dict()]
+    assert [line.split(":")[1].strip() for line in result.stderr.splitlines()] == ["gone.jpg", "text.jpg"]
+    assert result.exit_code == 1
+
+
+def test_stdin_is_never_taken_for_done(salient):
+    put("small.jpg")
+    for name, width in (("photo.jpg", 512), ("small.jpg", 96)):
+        result = salient("infer", "-", "--json", "-o", "out", stdin=Path(name).read_bytes())
+        assert json.loads(result.stdout)["width"] == width
+    assert files("out") == outputs("stdin")
+
+
+def test_names_stay_text(salient):
+    name = '[red]"a"\n\x1b[2J:smile:é.jpg'
+    put(name)
+    assert salient("infer", name).stdout.startswith(r'[red]"a"\n\x1b[2J:smile:é.jpg (96x64)')
+    assert json.loads(salient("infer", name, "--json", "-o", "out").stdout)["source"] == name
+    assert salient("infer", f"gone{name}").stderr.count("\n") == 1
+
+
+def test_the_written_maps_are_the_apis(salient, model):
+    assert "person" in salient("infer", "photo.jpg", "-o", "out").stdout
+    scene = model.analyze("photo.jpg")
+    assert np.array_equal(Image.open("out/photo.jpg.ranks.png"), scene.ranking.rank_map)
+    assert np.array_equal(Image.open("out/photo.jpg.mask.png"), scene.segmentation.mask * 255)
+    assert np.array_equal(Image.open("out/photo.jpg.regions.png"), scene.segmentation.regions)
+    assert Image.open("out/photo.jpg.overlay.jpg").size == (512, 512)
+
+
+def test_a_tree_is_mirrored_past_bad_and_hidden_files_and_loops(salient):
+    put("in/a/1.jpg", "in/a/1.PNG", "in/b/1.jpg", "in/.cache/1.jpg")
+    for name in ("in/a/0.jpg", "in/a/._1.jpg", "in/notes.txt"):
+        Path(name).write_text("no image")
+    Path("in/b/up").symlink_to("..")
+    result = salient("infer", "in", "-o", "out")
+    assert files("out") == outputs("a/1.jpg", "a/1.PNG", "b/1.jpg")
+    assert (result.exit_code, result.stdout, result.stderr.count("error:")) == (1, "", 1)
+
+
+def test_files_of_one_name_do_not_collide(salient):
+    put("a/1.jpg", "b/1.jpg")
+    salient("infer", "a/1.jpg", "b/1.jpg", "b", "-o", "out")
+    assert files("out") == outputs("a/1.jpg", "b/1.jpg")
+
+
+def test_resuming_redoes_exactly_what_is_missing_or_stale(salient):
+    put("in/1.bmp", "in/2.bmp", "in/3.bmp")
+    first = salient("infer", "in", "-o", "out", "--json")
+    again = salient("infer", "in", "-o", "out", "--json")
+    assert (again.analyzed, again.stdout) == ([], first.stdout)
+
+    # What a kill leaves: part of a set, a temporary file and a torn line.
+    Path("out/1.bmp.json").rename("out/.partial-0.json")
+    with open("out/.salient-journal", "a") as journal:
+        journal.write('\n["torn')
+    # Another picture under the same size and date.
+    before = os.stat("in/2.bmp")
+    Image.new("RGB", (96, 64)).save("in/2.bmp")
+    os.utime("in/2.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert salient("infer", "in", "-o", "out").analyzed == ["in/1.bmp", "in/2.bmp"]
+    assert sorted(os.listdir("out")) == [".salient-journal", *outputs("1.bmp", "2.bmp", "3.bmp")]
+    assert salient("infer", "in", "-o", "out").analyzed == []
+
+    Path("in/3.bmp").write_text("no image")
+    assert len(salient("infer", "in", "-o", "out", "-k", "1").analyzed) == 3
+    assert files("out") == outputs("1.bmp", "2.bmp")
+
+
+@pytest.mark.parametrize("out", ["in", "in/out"])
+def test_outputs_never_become_inputs(salient, out):
+    put("in/a/1.jpg")
+    salient("infer", "in", "-o", out)
+    made = files("in")
+    assert salient("infer", "in", "-o", out).analyzed == []
+    assert salient("infer", *map(str, Path("in").rglob("*.jpg")), "-o", out).analyzed in ([], ["in/a/1.jpg"])
+    assert salient("infer", "in/a", "--json").analyzed == ["in/a/1.jpg"]
+    assert len(made) == 1 + len(SUFFIXES)
+
+
+def test_a_users_file_is_never_overwritten(salient):
+    put("in/1.jpg", "in/1.jpg.mask.png")
+    before = Path("in/1.jpg.mask.png").read_bytes()
+    result = salient("infer", "in", "-o", "in")
+    assert (result.exit_code, "not written by salient" in result.stderr) == (1, True)
+    assert Path("in/1.jpg.mask.png").read_bytes() == before
+    before = Path("photo.jpg").read_bytes()
+    assert salient("crop", "photo.jpg", "--size", "9x9", "-o", "in/../photo.jpg").exit_code == 2
+    assert Path("photo.jpg").read_bytes() == before
+
+
+def test_a_full_disk_ends_the_run_and_leaves_no_part(salient, monkeypatch):
+    def write_bytes(path, content, write=Path.write_bytes):
+        write(path, content[:9])
+        if path.suffix == ".json":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    with pytest.raises(SalientError, match="No space"):
+        salient("infer", "photo.jpg", "-o", "out")
+    assert os.listdir("out") == [".salient-journal"]
+
+
+def test_crops_are_upright_without_exif_and_can_be_cut_out_in_turn(salient):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "a camera"
+    Image.open("photo.jpg").rotate(90).save("turned.jpg", exif=exif)
+    result = salient("crop", "photo.jpg", "turned.jpg", "--size", "300x400")
+    plain, turned = map(Image.open, result.stdout.splitlines())
+    assert (turned.filename, turned.size) == ("crops/turned.jpg.300x400.jpg", (300, 400))
+    assert not turned.getexif()
+    colours = [np.asarray(image.resize((2, 4), Image.Resampling.BOX), float) for image in (plain, turned)]
+    assert np.abs(colours[0] - colours[1]).mean() < 10
+    assert len(salient("cutout", "crops").analyzed) == 2
+
+
+def test_cutouts_are_the_apis_and_keep_the_profile(salient, model):
+    from PIL import ImageCms
+
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.open("photo.jpg").save("tagged.png", icc_profile=profile)
+    scene = model.analyze("tagged.png")
+    salient("cutout", "tagged.png")
+    assert np.array_equal(Image.open("cutouts/tagged.png.cutout.png"), scene.cutout())
+    salient("cutout", "tagged.png", "--rank", "1", "--trim", "--background", "red", "-o", "one.jpg")
+    one = Image.open("one.jpg")
+    assert (one.size, one.info["icc_profile"]) == (scene.ranking[0].cutout(trim=True).size, profile)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("cutout photo.jpg --rank 99", "no object of rank 99"),
+        ("cutout blank.png", "nothing is salient"),
+        ("cutout photo.jpg -o a.jpg", "no transparency"),
+        ("cutout photo.jpg blank.png -o a.png", "give a folder"),
+        ("crop photo.jpg --size 400", "such as 400x400"),
+        ("crop photo.jpg --size 4x4 --format gif", "cannot write .gif"),
+        ("infer photo.jpg -o blank.png", "not a folder"),
+        ("infer empty", "no images"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_writes_nothing(salient, words, message):
+    Image.new("RGB", (64, 48), "grey").save("blank.png")
+    Path("empty").mkdir()
+    result = salient(*words.split())
+    assert result.exit_code and message in result.stderr
+    assert files(".") == ["blank.png", "photo.jpg"]
