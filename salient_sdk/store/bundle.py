@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from salient_sdk.errors import ModelError
-from salient_sdk.store.cache import cached, intact
+from salient_sdk.store.cache import cached, home, intact
 from salient_sdk.store.hub import fetch
 from salient_sdk.store.manifest import (
     HEADS,
@@ -28,11 +28,12 @@ PRECISIONS = ("fp32", "fp16", "int8")
 
 @dataclass(frozen=True)
 class Preset:
-    """One network of a bundle, with its ranker."""
+    """One network of a bundle, with its ranker. Joined graphs go to the folder `cache`."""
 
     name: str
     folder: Path
     entry: PresetEntry
+    cache: Path
 
     @property
     def pixels(self) -> int:
@@ -73,26 +74,30 @@ class Preset:
         return path
 
     def trunks(self) -> dict[str, Path]:
-        """The hub file for each prefix of weight names, downloaded if need be."""
-        return {prefix: fetch(file, self.folder.parent) for prefix, file in self.entry.trunks.items()}
+        """The hub file for each prefix of weight names, from the bundle's own folder or the cache."""
+        paths = {}
+        for prefix, file in self.entry.trunks.items():
+            carried = self.folder.parent / file.local_name
+            paths[prefix] = carried if intact(carried, file.sha256) else fetch(file, self.cache)
+        return paths
 
     def graph(self, precision: str) -> Path:
         """The network as a self-contained ONNX file for any runtime."""
         name = self._cache_name(precision)
-        return cached(f"{name}.onnx", lambda target: self.write_graph(precision, target))
+        return cached(self.cache, f"{name}.onnx", lambda target: self.write_graph(precision, target))
 
     def cpu_graph(self, precision: str) -> Path:
         """The network as this ONNX Runtime has optimised it for this processor, which loads much faster."""
         from salient_engines.cpu import optimize
 
         name = f"{self._cache_name(precision)}-{_machine_key()}.onnx"
-        return cached(name, lambda target: optimize(self.graph(precision), target))
+        return cached(self.cache, name, lambda target: optimize(self.graph(precision), target))
 
     def ranker(self) -> Path | None:
         """The ranker as a self-contained ONNX file, or None if the preset has none."""
         if RANKER not in self.entry.files:
             return None
-        return cached(f"graphs/{self.name}-{self.key}-ranker.onnx", self.write_ranker)
+        return cached(self.cache, f"graphs/{self.name}-{self.key}-ranker.onnx", self.write_ranker)
 
     def write_graph(self, precision: str, target: Path) -> None:
         """Joins the network with its weights, past the cache."""
@@ -115,7 +120,7 @@ class Preset:
     def _cache_name(self, precision: str) -> str:
         if precision not in self.precisions:
             raise ModelError(
-                f"the preset {self.name!r} has no precision {precision!r}; it has {', '.join(self.precisions)}"
+                f"preset {self.name!r} has no precision {precision!r}; it has {', '.join(self.precisions)}"
             )
         return f"graphs/{self.name}-{self.key}-{precision}"
 
@@ -136,7 +141,7 @@ class Bundle:
         name = self.manifest.default if name is None else name
         if name not in self.presets:
             raise ModelError(f"there is no preset {name!r}; this bundle has {', '.join(self.presets)}")
-        return Preset(name, self.path / name, self.manifest.presets[name])
+        return Preset(name, self.path / name, self.manifest.presets[name], home())
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
@@ -150,7 +155,7 @@ def _machine_key() -> str:
     import platform
 
     import numpy as np
-    import onnxruntime
+    import onnxruntime  # After salient_engines, which turns its telemetry off.
 
     features = np.show_config(mode="dicts")["SIMD Extensions"]
     return _short_hash([onnxruntime.get_build_info(), onnxruntime.__version__, platform.machine(), features])

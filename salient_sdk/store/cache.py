@@ -22,7 +22,8 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 def home() -> Path:
     """The cache folder: `SALIENT_HOME`, or else the platform's place for caches."""
-    return Path(os.environ.get("SALIENT_HOME") or platformdirs.user_cache_dir("salient")).expanduser()
+    folder = os.environ.get("SALIENT_HOME") or platformdirs.user_cache_dir("salient")
+    return Path(os.path.expanduser(folder)).absolute()
 
 
 def checksum(path: Path, *, quick: bool = False) -> str:
@@ -44,22 +45,22 @@ def intact(path: Path, sha256: str | None = None) -> bool:
         return False
 
 
-def cached(name: str, build: Callable[[Path], object], sha256: str | None = None) -> Path:
-    """The path of the file `name` in the cache, which `build` writes if it is missing or damaged.
+def cached(root: Path, name: str, build: Callable[[Path], object], sha256: str | None = None) -> Path:
+    """The path of the file `name` in the cache `root`, which `build` writes if it is missing or damaged.
 
     A read-only cache is used for what it holds. Graphs that it lacks go to a folder that lasts as long as
     the process; a download, marked by its `sha256`, is too costly to repeat at every start.
     """
     try:
         try:
-            return _ensure(home() / name, build, sha256)
+            return _ensure(root / name, build, sha256)
         except OSError as error:
             if sha256 or error.errno not in _READ_ONLY:
                 raise
             return _ensure(_process_folder() / name, build, sha256)
     except OSError as error:
         raise ModelError(
-            f"cannot write to the cache folder {home()}: {error.strerror or error}. "
+            f"cannot write to the cache folder {root}: {error.strerror or error}. "
             "Set SALIENT_HOME to a folder that can be written and has 1 GB free."
         ) from error
 

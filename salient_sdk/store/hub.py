@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import errno
 import os
+import shutil
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,34 +41,52 @@ DINOV2 = HubFile(
 )
 
 
-def fetch(file: HubFile, folder: Path | None = None) -> Path:
-    """The checksummed file: from `folder` or the cache if it is there, else from the hub."""
-    if folder and intact(folder / file.local_name, file.sha256):
-        return folder / file.local_name
-    return cached(file.local_name, lambda target: _download(file, target), file.sha256)
+def fetch(file: HubFile, cache: Path | None = None, folders: Iterable[Path] = ()) -> Path:
+    """The checksummed file in the `cache` folder, by default `home()`.
+
+    It comes from the first of `folders` that has it, else from the hub client's cache, else from the hub.
+    """
+    cache = cache or home()
+
+    def obtain(target: Path) -> None:
+        source = next((path for path in _copies(file, folders) if intact(path, file.sha256)), None)
+        if source:
+            shutil.copyfile(source, target)
+        else:
+            os.replace(_download(file, target.parent, cache), target)
+
+    return cached(cache, file.local_name, obtain, file.sha256)
 
 
-def _download(file: HubFile, target: Path) -> None:
+def _copies(file: HubFile, folders: Iterable[Path]) -> Iterator[Path]:
+    yield from (folder / file.local_name for folder in folders)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import try_to_load_from_cache
+
+    if isinstance(found := try_to_load_from_cache(file.repo, file.filename, revision=file.revision), str):
+        yield Path(found)
+
+
+def _download(file: HubFile, folder: Path, cache: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        # Forcing it skips the client's own cache, which may be damaged, and its minutes of retries offline.
+        # Unless forced, the client spends minutes on retries when there is no network.
         found = hf_hub_download(
-            file.repo, file.filename, revision=file.revision, local_dir=target.parent, force_download=True
+            file.repo, file.filename, revision=file.revision, local_dir=folder, force_download=True
         )
     except Exception as error:  # The client's errors have no common base, and change with its HTTP library.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise ModelError(
-            f"{file.repo} is missing from {home()} or damaged, and cannot be downloaded ({cause}). Connect "
-            "and try again, or run `salient models pull --to DIR` on a connected machine, copy DIR here "
-            "and set SALIENT_HOME=DIR."
+            f"{cache / file.local_name} is missing or damaged, and {file.repo} cannot be downloaded "
+            f"({cause}). Connect and try again, or run `salient models pull --to DIR` on a connected "
+            "machine, copy DIR here and set SALIENT_HOME=DIR."
         ) from error
     if not intact(Path(found), file.sha256):
         raise ModelError(
             f"the download of {file.repo} does not have the checksum {file.sha256}. Try again; if it "
             "recurs, a proxy or the mirror in HF_ENDPOINT is serving another file."
         )
-    os.replace(found, target)
+    return Path(found)

@@ -80,7 +80,8 @@ def read_manifest(folder: Path) -> Manifest:
     except OSError as error:
         raise ModelError(
             f"{folder} is not a bundle: cannot read its {MANIFEST} ({error.strerror}). "
-            "`salient-export bundle RUN --out DIR` makes one from a training run."
+            "`salient-export bundle RUN --out DIR` makes one from a training run; a folder from "
+            "`salient models pull --to` goes in SALIENT_HOME instead."
         ) from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{path} is not a valid manifest ({type(error).__name__}: {error})") from error
