@@ -1,0 +1,1 @@
+"""Adapters to other systems. Each needs an extra, so none is imported here."""

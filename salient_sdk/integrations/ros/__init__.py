@@ -1,0 +1,1 @@
+"""ROS 2: messages in (`inputs`), messages out (`outputs`), and their two users, `bag` and `node`."""

@@ -1,0 +1,147 @@
+"""Gives objects lasting ids and keeps near-ties from swapping ranks on every frame."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salient_sdk.errors import SalientError
+from salient_sdk.video.matching import match
+from salient_sdk.video.sources import ASSUMED_RATE
+
+if TYPE_CHECKING:
+    from salient_sdk.results import RankedObject, Scene
+
+SMOOTHING = 0.5
+"""The default time constant of scores, in seconds."""
+
+MARGIN = 0.1
+"""How much higher, relatively, a smoothed score must be to overtake another."""
+
+VELOCITY_SMOOTHING = 0.3
+"""Seconds."""
+
+
+@dataclass(eq=False)
+class _Track:
+    id: int
+    box: NDArray[np.float64]
+    label: str | None
+    score: float
+    unseen_for: float = 0.0
+    velocity: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
+
+
+class Tracker:
+    """Follows the objects of one camera. It counts in seconds, so it acts alike at any frame rate.
+
+    Give it scenes made with `top_k=None` and let it do the cutting: an object that it does not see
+    while it is out of the top few comes back under a new id.
+
+    Args:
+        smoothing: The time constant of scores, in seconds. 0 keeps each frame's own scores and order.
+        top_k: The most objects to return; None for all.
+        memory: How many seconds an object may be hidden and keep its id.
+    """
+
+    def __init__(
+        self, *, smoothing: float = SMOOTHING, top_k: int | None = None, memory: float = 1.0
+    ) -> None:
+        for name, seconds in (("smoothing", smoothing), ("memory", memory)):
+            if not (isinstance(seconds, numbers.Real) and 0 <= seconds < math.inf):
+                raise SalientError(f"expected {name} in seconds, 0 or more, got {seconds!r}")
+        if top_k is not None and not (isinstance(top_k, numbers.Integral) and top_k >= 1):
+            raise SalientError(f"expected top_k of 1 or more, or None, got {top_k!r}")
+        self.smoothing, self.top_k, self.memory = smoothing, top_k, memory
+        self._ids = itertools.count(1)
+        self._tracks: list[_Track] = []  # In rank order; a hidden object keeps its place.
+        self._time: float | None = None
+
+    def update(self, scene: Scene, timestamp: float | None = None, *, frame: int | None = None) -> Scene:
+        """Returns `scene` with track ids, and with smoothed scores and ranks.
+
+        Args:
+            scene: The next frame's result; it is not changed.
+            timestamp: When the frame was taken, in seconds on any clock. None stands for now.
+            frame: An index to record in the result.
+        """
+        timestamp = time.monotonic() if timestamp is None else timestamp
+        elapsed = self._advance(timestamp)
+        seen = self._follow(scene, elapsed)
+        self._reorder()
+        shown = [track for track in self._tracks if track in seen]
+        # Two objects whose order is held against their scores trade scores, so that scores fall with rank.
+        scores = sorted((track.score for track in shown), reverse=True)
+        for place in range(1, len(scores)):
+            scores[place] = min(scores[place], math.nextafter(scores[place - 1], 0))
+        order = [(seen[track], score, track.id) for track, score in zip(shown, scores, strict=True)]
+        return scene.reranked(order[: self.top_k], timestamp=float(timestamp), frame=frame)
+
+    def _advance(self, timestamp: float) -> float:
+        """Moves the clock, and returns by how much."""
+        if not (isinstance(timestamp, numbers.Real) and math.isfinite(timestamp)):
+            raise SalientError(f"expected a timestamp in seconds, got {timestamp!r}")
+        elapsed = 0.0 if self._time is None else timestamp - self._time
+        self._time = timestamp
+        if elapsed < -self.memory:  # A recording has started again.
+            self._tracks.clear()
+        # A clock that stands still must not freeze the ranks.
+        return elapsed if elapsed > 0 else 1 / ASSUMED_RATE
+
+    def _follow(self, scene: Scene, elapsed: float) -> dict[_Track, RankedObject]:
+        """Continues or starts a track for each object, and forgets those that were hidden too long."""
+        objects = list(scene.ranking)
+        tracks = [track for track in self._tracks if track.unseen_for <= self.memory]
+        for track in tracks:
+            track.unseen_for += elapsed
+        boxes = np.reshape([obj.box for obj in objects], (-1, 4)) / np.tile([scene.width, scene.height], 2)
+        gaps = np.minimum([track.unseen_for for track in tracks], self.memory)
+        expected = [
+            track.box + np.tile(track.velocity, 2) * gap for track, gap in zip(tracks, gaps, strict=True)
+        ]
+        same_label = np.array([[track.label == obj.label for obj in objects] for track in tracks], dtype=bool)
+        pairs = match(
+            np.reshape(expected, (-1, 4)), gaps, boxes, same_label.reshape(len(tracks), len(objects))
+        )
+
+        seen = {}
+        for index, known in pairs.items():
+            self._correct(tracks[known], objects[index], boxes[index], elapsed)
+            seen[tracks[known]] = objects[index]
+        # A newcomer starts no higher than the leader, so one stray detection cannot take first place.
+        ceiling = next((track.score for track in tracks if track in seen and self.smoothing), math.inf)
+        for index, obj in enumerate(objects):
+            if index not in pairs:
+                tracks.append(_Track(next(self._ids), boxes[index], obj.label, min(obj.score, ceiling)))
+                seen[tracks[-1]] = obj
+        self._tracks = tracks
+        return seen
+
+    def _correct(self, track: _Track, obj: RankedObject, box: NDArray[np.float64], elapsed: float) -> None:
+        moved = (box - track.box).reshape(2, 2).mean(axis=0)
+        weight = _weight(track.unseen_for, VELOCITY_SMOOTHING)
+        track.velocity += weight * (moved / track.unseen_for - track.velocity)
+        weight = _weight(elapsed, self.smoothing)
+        track.score = weight * obj.score + (1 - weight) * track.score
+        track.box, track.label, track.unseen_for = box, obj.label, 0.0
+
+    def _reorder(self) -> None:
+        """Fills each place with its next holder, unless another beats that one by the margin."""
+        factor = 1 + MARGIN if self.smoothing else 1
+        rest, self._tracks = self._tracks, []
+        while rest:
+            best = max(rest, key=lambda track: track.score)
+            self._tracks.append(next(track for track in rest if track.score * factor >= best.score))
+            rest.remove(self._tracks[-1])
+
+
+def _weight(elapsed: float, time_constant: float) -> float:
+    """The share of a new value in an exponential average."""
+    return -math.expm1(-elapsed / time_constant) if time_constant else 1.0

@@ -1,0 +1,133 @@
+"""A stand-in for the network that finds coloured squares, so that the right answer is known."""
+
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from salient_sdk.images import load_image
+from salient_sdk.prediction import Instance, Prediction
+from salient_sdk.results import build_scene
+
+WIDTH, HEIGHT = 160, 120
+COLOURS = ("red", "green", "blue")
+
+
+def scene_of(picture, objects, **options):
+    """`objects` are (label, score, box in pixels)."""
+    size = np.array([picture.width, picture.height] * 2)
+    instances = []
+    for label, score, (x0, y0, x1, y1) in sorted(objects, key=lambda obj: -obj[1]):
+        logits = np.full((picture.height, picture.width), -9, np.float32)
+        logits[y0:y1, x0:x1] = 8
+        instances.append(Instance(tuple((x0, y0, x1, y1) / size), logits, label, 0.9, score, True))
+    regions = np.zeros((3, 6, 8), np.float32)
+    regions[0, :, 4:] = regions[2, :, :4] = 9
+    return build_scene(picture, Prediction(tuple(instances), regions=regions), **options)
+
+
+class ColourModel:
+    """Each of red, green and blue is one object, and its brightness is its score."""
+
+    preset, device, precision = "colours", "cpu", "fp32"
+    bundle = SimpleNamespace(preset=lambda name: SimpleNamespace(key="1", outputs=("masks", "regions")))
+    load = staticmethod(load_image)
+
+    def analyze(self, image, **options):
+        picture = load_image(image)
+        objects = []
+        for channel, label in enumerate(COLOURS):
+            plane = picture.preview[..., channel]
+            if plane.max() > 100:
+                x, y, width, height = cv2.boundingRect((plane > 100).view(np.uint8))
+                score = float(np.median(plane[plane > 100])) / 255
+                objects.append((label, score, (x, y, x + width, y + height)))
+        return scene_of(picture, objects, **options)
+
+
+@pytest.fixture
+def colour_model():
+    return ColourModel()
+
+
+@pytest.fixture
+def make_scene():
+    picture = load_image(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
+    return lambda *objects: scene_of(picture, objects, top_k=None)
+
+
+@pytest.fixture(scope="session")
+def frames():
+    """Twenty RGB frames. A bright red square moves right, 2 pixels a frame, above a dimmer blue one."""
+    clip = np.zeros((20, HEIGHT, WIDTH, 3), np.uint8)
+    for index, frame in enumerate(clip):
+        frame[10:40, 10 + 2 * index : 40 + 2 * index, 0] = 250
+        frame[70:110, 100:140, 2] = 170
+    clip.flags.writeable = False
+    return clip
+
+
+class Messages:
+    """Builds sensor_msgs with `make(type name, **fields)`, for rosbags and rclpy alike."""
+
+    def __init__(self, make):
+        self.make = make
+
+    def header(self, seconds, frame_id="camera"):
+        stamp = self.make("builtin_interfaces/msg/Time", sec=int(seconds), nanosec=round(seconds % 1 * 1e9))
+        return self.make("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+
+    def image(self, pixels, encoding, seconds=1.0, *, padding=0, frame_id="camera"):
+        height, width = pixels.shape[:2]
+        rows = np.ascontiguousarray(pixels).reshape(height, -1).view(np.uint8)
+        rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
+        return self.make(
+            "sensor_msgs/msg/Image",
+            header=self.header(seconds, frame_id),
+            height=height,
+            width=width,
+            encoding=encoding,
+            is_bigendian=int(pixels.dtype.byteorder == ">"),
+            step=rows.shape[1],
+            data=rows.ravel(),
+        )
+
+    def compressed(self, rgb, seconds=1.0):
+        data = cv2.imencode(".png", rgb[..., ::-1])[1].ravel()
+        fields = {"header": self.header(seconds), "format": "rgb8; png compressed bgr8", "data": data}
+        return self.make("sensor_msgs/msg/CompressedImage", **fields)
+
+    def camera_info(self, width=WIDTH, height=HEIGHT, seconds=1.0):
+        """A focal length of 100 pixels, and the axis in the middle."""
+        projection = np.array([[100, 0, (width - 1) / 2, 0], [0, 100, (height - 1) / 2, 0], [0, 0, 1, 0]])
+        roi = {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False}
+        return self.make(
+            "sensor_msgs/msg/CameraInfo",
+            header=self.header(seconds),
+            height=height,
+            width=width,
+            distortion_model="plumb_bob",
+            d=np.zeros(5),
+            k=projection[:, :3].ravel(),
+            r=np.eye(3).ravel(),
+            p=projection.ravel(),
+            binning_x=0,
+            binning_y=0,
+            roi=self.make("sensor_msgs/msg/RegionOfInterest", **roi),
+        )
+
+
+@pytest.fixture(scope="session")
+def messages():
+    pytest.importorskip("rosbags")
+    from salient_sdk.integrations.ros.bag_types import make
+
+    return Messages(make)
+
+
+@pytest.fixture(scope="session")
+def rclpy_messages():
+    from salient_sdk.integrations.ros.node import make
+
+    return Messages(make)
