@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from salient_export.data import masks
-from salient_export.data.categories import COCO_IDS, COCO_NAMES
 from salient_export.data.errors import DataError, reading
 from salient_export.data.files import ImageFolder, check_size, read_json
 from salient_export.data.sample import Annotation, Sample
+from salient_sdk.coco import COCO_IDS
 
+_COCO_NAMES = {number: name for name, number in COCO_IDS.items()}
 LABELS_VERSION = 1
 """Of the fields that `salient-export labels` adds to COCO's. A file gives it as `info.salient_labels`."""
 
@@ -82,7 +83,7 @@ def visible(annotations: Iterable[Annotation]) -> tuple[Annotation, ...]:
 
 def coco_name(entry: dict[str, Any]) -> str | None:
     """The class of an object whose `category_id` is one of COCO's."""
-    return COCO_NAMES.get(int(entry.get("category_id") or 0))
+    return _COCO_NAMES.get(int(entry.get("category_id") or 0))
 
 
 def flag(value: object) -> bool:

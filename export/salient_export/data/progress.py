@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
-from rich import progress
-from rich.console import Console
+import sys
+from collections.abc import Iterator, Sequence
 
 from salient_export.data.sample import Sample
+from salient_sdk.cli.terminal import progress
 
 
-def track(samples: Sequence[Sample], description: str) -> Iterable[Sample]:
+def track(samples: Sequence[Sample]) -> Iterator[Sample]:
     """Yields the samples, with a bar on stderr if that is a terminal."""
-    console = Console(stderr=True)
-    return progress.track(
-        samples, description, console=console, transient=True, disable=not console.is_terminal
-    )
+    with progress(len(samples), shown=sys.stderr.isatty()) as advance:
+        for sample in samples:
+            yield sample
+            advance()

@@ -67,7 +67,7 @@ def evaluate(
     }
     count = min(limit or len(samples), len(samples))
     images = {}
-    for sample in track([samples[step * len(samples) // count] for step in range(count)], "Scoring"):
+    for sample in track([samples[step * len(samples) // count] for step in range(count)]):
         output = method(sample)
         scored = {group: scorer.score(sample, output) for group, scorer in scorers.items()}
         images[sample.id] = {group: figures for group, figures in scored.items() if figures is not None}

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from salient_export.data import masks
-from salient_export.data.categories import COCO_IDS
 from salient_export.data.sample import Annotation, Fixations, Sample
 from salient_export.labels.ranks import object_scores, rank_order
 from salient_export.labels.salient_objects import salient_objects
+from salient_sdk.coco import COCO_IDS
 from salient_sdk.results.ranking import RANK_GREYS
 
 if TYPE_CHECKING:

@@ -64,7 +64,7 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
     with tempfile.TemporaryDirectory(prefix=".labels-", dir=out.parent) as temporary:
         staged = Path(temporary, "data")
         for split, samples in splits.items():
-            kept, record["splits"][split] = _label_split(samples, split, settings, model)
+            kept, record["splits"][split] = _label_split(samples, settings, model)
             if kept and settings.layout == "assr":
                 write_assr(kept, staged, "train" if split == UNDIVIDED else split)
             elif kept:
@@ -80,11 +80,11 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
 
 
 def _label_split(
-    samples: list[Sample], split: str, settings: Settings, model: Callable[[], Model]
+    samples: list[Sample], settings: Settings, model: Callable[[], Model]
 ) -> tuple[list[Sample], dict[str, Any]]:
     drawn = all(sample.annotations is None for sample in samples)
     kept, left_out = [], {}
-    for sample in track(samples, split):
+    for sample in track(samples):
         fixations = sample.fixations
         if fixations is None or (sample.annotations is None and not drawn):
             left_out[sample.id] = "no fixations" if fixations is None else "no object masks"
