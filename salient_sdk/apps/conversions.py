@@ -7,23 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from salient_sdk.coco import COCO_IDS
 from salient_sdk.errors import SalientError
 from salient_sdk.results.geometry import slices
 
 if TYPE_CHECKING:
     from salient_sdk.results import Ranking
-
-_COCO_NAMES = (
-    "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,,stop sign,"
-    "parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,,backpack,umbrella,,,"
-    "handbag,tie,suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,"
-    "surfboard,tennis racket,bottle,,wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,"
-    "broccoli,carrot,hot dog,pizza,donut,cake,chair,couch,potted plant,bed,,dining table,,,toilet,,tv,"
-    "laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,,book,clock,vase,"
-    "scissors,teddy bear,hair drier,toothbrush"
-)
-COCO_IDS = {name: index for index, name in enumerate(_COCO_NAMES.split(","), 1) if name}
-"""The category ids of COCO's annotation files, which have gaps."""
 
 
 def to_coco(
