@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-import apsw
-from rosbags import rosbag1, rosbag2
-from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
 from tqdm import tqdm
 
 from salient_sdk.errors import ImageError, SalientError
@@ -116,26 +116,28 @@ class _Topic:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (AnyReaderError, rosbag1.ReaderError, rosbag2.ReaderError, apsw.Error, FileNotFoundError) as error:
+    except Exception as error:  # Damage surfaces as the error of whichever parser or decompressor meets it.
         raise SalientError(f"{path}: cannot be read as a bag: {error}") from error
 
 
 @contextmanager
-def _new_bag(path: Path, storage: str) -> Iterator[rosbag2.Writer]:
+def _new_bag(path: Path, storage: str) -> Iterator[Writer]:
     """A writer whose folder appears at `path` only once it is complete."""
     if path.exists():
         raise SalientError(f"{path} exists already; name a new folder for the results")
-    if storage.upper() not in rosbag2.StoragePlugin.__members__:
+    if path.suffix in (".bag", ".db3", ".mcap"):
+        raise SalientError(
+            f"{path}: a bag is a folder; leave out the suffix, and set the format by --storage"
+        )
+    if storage.upper() not in StoragePlugin.__members__:
         raise SalientError(f"expected the storage sqlite3 or mcap, got {storage!r}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        try:
-            # Humble cannot read version 9.
-            with rosbag2.Writer(
-                draft, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()]
-            ) as writer:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+            draft = Path(scratch, path.name)
+            # Version 9 changed the metadata in a way that releases before Jazzy cannot read.
+            with Writer(draft, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
                 yield writer
-        except apsw.Error as error:
-            raise SalientError(f"{path}: cannot write the bag: {error}") from error
-        draft.rename(path)
+            draft.rename(path)
+    except (OSError, sqlite3.Error) as error:
+        raise SalientError(f"{path}: cannot write the bag: {error}") from error

@@ -9,6 +9,7 @@ import pytest
 from salient_sdk.images import load_image
 from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.results import build_scene
+from salient_sdk.video.writer import write_video
 
 WIDTH, HEIGHT = 160, 120
 COLOURS = ("red", "green", "blue")
@@ -66,6 +67,12 @@ def frames():
         frame[70:110, 100:140, 2] = 170
     clip.flags.writeable = False
     return clip
+
+
+@pytest.fixture
+def clip(tmp_path, frames):
+    write_video(tmp_path / "clip.mp4", frames, 10)
+    return tmp_path / "clip.mp4"
 
 
 class Messages:
@@ -131,3 +138,20 @@ def rclpy_messages():
     from salient_sdk.integrations.ros.node import make
 
     return Messages(make)
+
+
+@pytest.fixture(scope="session")
+def record(messages):
+    """Writes a bag of (topic, message), recorded a millisecond apart."""
+    from rosbags.rosbag2 import StoragePlugin, Writer
+
+    from salient_sdk.integrations.ros.bag_types import typestore
+
+    def write(path, rows, storage="sqlite3"):
+        store, kinds = typestore(), {topic: message.__msgtype__ for topic, message in rows}
+        with Writer(path, version=9, storage_plugin=StoragePlugin[storage.upper()]) as bag:
+            links = {topic: bag.add_connection(topic, kind, typestore=store) for topic, kind in kinds.items()}
+            for index, (topic, message) in enumerate(rows, start=1):
+                bag.write(links[topic], index * 10**6, store.serialize_cdr(message, kinds[topic]))
+
+    return write

@@ -6,26 +6,13 @@ import pytest
 pytest.importorskip("rosbags")
 
 from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin, Writer
 
 from salient_sdk.errors import SalientError
 from salient_sdk.integrations.ros.analyzer import Analyzer
 from salient_sdk.integrations.ros.bag import process_bag
-from salient_sdk.integrations.ros.bag_types import typestore
 from salient_sdk.video import Tracker
 
 WITH_DEPTH = {"depth_topic": "/depth", "camera_info_topic": "/info"}
-
-
-def record(path, rows, storage=StoragePlugin.SQLITE3):
-    """`rows` are (topic, message), recorded a millisecond apart."""
-    with Writer(path, version=9, storage_plugin=storage) as writer:
-        kinds = {topic: message.__msgtype__ for topic, message in rows}
-        links = {
-            topic: writer.add_connection(topic, kind, typestore=typestore()) for topic, kind in kinds.items()
-        }
-        for index, (topic, message) in enumerate(rows):
-            writer.write(links[topic], (index + 1) * 10**6, typestore().serialize_cdr(message, kinds[topic]))
 
 
 def read(path):
@@ -52,8 +39,8 @@ def process(colour_model, tmp_path):
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
-def test_every_image_gets_its_results(process, rows, tmp_path, storage):
-    record(tmp_path / "in", rows, StoragePlugin[storage.upper()])
+def test_every_image_gets_its_results(process, record, rows, tmp_path, storage):
+    record(tmp_path / "in", rows, storage)
     assert not process(storage=storage)
     out = read(tmp_path / "out")
     assert set(out) == {"/salient/detections", "/salient/labels", "/salient/regions"}
@@ -67,7 +54,7 @@ def test_every_image_gets_its_results(process, rows, tmp_path, storage):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
 
 
-def test_a_bag_without_definitions_is_read_as_humble_writes_it(process, messages, frames, tmp_path):
+def test_a_bag_without_definitions_is_read_as_humble_writes_it(process, record, messages, frames, tmp_path):
     record(tmp_path / "in", [("/camera/compressed", messages.compressed(frames[0]))])
     database = sqlite3.connect(tmp_path / "in/in.db3")
     database.executescript("DROP TABLE message_definitions; UPDATE schema SET schema_version = 3")
@@ -76,12 +63,12 @@ def test_a_bag_without_definitions_is_read_as_humble_writes_it(process, messages
     assert len(read(tmp_path / "out")["/front/detections"][0].detections) == 2
 
 
-def test_depth_is_paired_by_stamp_even_when_it_was_recorded_later(process, rows, messages, tmp_path):
+def test_depth_is_paired_by_stamp_even_when_it_was_recorded_later(process, record, rows, messages, tmp_path):
     depths = [
         ("/depth", messages.image(np.full((120, 160), millimetres, "u2"), "16UC1", seconds))
         for seconds, millimetres in [(4.97, 9000), (5.0, 1000), (5.03, 9000), (5.49, 3000), (5.53, 9000)]
     ]
-    record(tmp_path / "in", [*rows, *depths, ("/info", messages.camera_info())], StoragePlugin.MCAP)
+    record(tmp_path / "in", [*rows, *depths, ("/info", messages.camera_info())], "mcap")
     process(**WITH_DEPTH)
     out = read(tmp_path / "out")
     assert [message.poses[1].position.x for message in out["/salient/poses"]] == pytest.approx([0.4, 1.2])
@@ -91,7 +78,9 @@ def test_depth_is_paired_by_stamp_even_when_it_was_recorded_later(process, rows,
     assert distances == pytest.approx([1, np.nan, 3], nan_ok=True)
 
 
-def test_messages_without_stamps_are_paired_by_when_they_were_recorded(process, messages, frames, tmp_path):
+def test_messages_without_stamps_are_paired_by_when_they_were_recorded(
+    process, record, messages, frames, tmp_path
+):
     rows = []
     for metres in (1, 2, 3):
         depth = messages.image(np.full((120, 160), metres, "f4"), "32FC1", 0)
@@ -102,7 +91,7 @@ def test_messages_without_stamps_are_paired_by_when_they_were_recorded(process, 
     assert [message.poses[0].position.z for message in read(tmp_path / "out")["/salient/poses"]] == [1, 2, 3]
 
 
-def test_a_bad_image_is_counted_and_the_rest_go_on(process, rows, tmp_path):
+def test_a_bad_image_is_counted_and_the_rest_go_on(process, record, rows, tmp_path):
     rows[1][1].data = rows[1][1].data[:100]
     record(tmp_path / "in", rows)
     ((cause, count),) = process().items()
@@ -124,7 +113,9 @@ def test_a_bad_image_is_counted_and_the_rest_go_on(process, rows, tmp_path):
         (WITH_DEPTH, "share a clock"),
     ],
 )
-def test_a_failure_names_the_cause_and_leaves_nothing(process, rows, messages, tmp_path, options, cause):
+def test_a_failure_names_the_cause_and_leaves_nothing(
+    process, record, rows, messages, tmp_path, options, cause
+):
     late_depth = messages.image(np.ones((120, 160), "u2"), "16UC1", 99)
     record(tmp_path / "in", [*rows, ("/depth", late_depth), ("/info", messages.camera_info())])
     (tmp_path / "text.mcap").write_text("no bag")
@@ -135,7 +126,7 @@ def test_a_failure_names_the_cause_and_leaves_nothing(process, rows, messages, t
     assert set(tmp_path.iterdir()) == before
 
 
-def test_an_existing_bag_is_never_replaced(process, rows, tmp_path):
+def test_an_existing_bag_is_never_replaced(process, record, rows, tmp_path):
     record(tmp_path / "out", rows)
     with pytest.raises(SalientError, match="exists already"):
         process("out")

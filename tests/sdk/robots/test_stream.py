@@ -14,12 +14,6 @@ from salient_sdk.video import stream
 from salient_sdk.video.writer import write_video
 
 
-@pytest.fixture
-def clip(tmp_path, frames):
-    write_video(tmp_path / "clip.mp4", frames, 10)
-    return tmp_path / "clip.mp4"
-
-
 def reading():
     return any(thread.name == "salient-frames" for thread in threading.enumerate())
 
