@@ -94,10 +94,9 @@ class Run:
         if self.folder:
             self.folder.sweep()
             if len(self.inputs) > 1:
-                counts = (
-                    f"{self.done}/{len(self.inputs)} done, {len(self.folder.kept)} of them by an earlier run"
-                )
-                print(f"{counts}. Results are in {printable(self.folder.path)}", file=sys.stderr)
+                kept = f", {len(self.folder.kept)} by an earlier run" if self.folder.kept else ""
+                place = printable(self.folder.path)
+                print(f"{self.done}/{len(self.inputs)} done{kept}. Results are in {place}", file=sys.stderr)
         if self.failures:
             raise typer.Exit(1)
 
