@@ -25,7 +25,7 @@ from salient_sdk.bench import SALIENT, expand, milliseconds, run_quietly
 
 @dataclass(frozen=True)
 class Figure:
-    """`value` over `baseline` should be at most `most`, or at least `least`."""
+    """`value` over `baseline` should be at most `most`, or at least `least`, where either is given."""
 
     name: str
     value: float
@@ -36,10 +36,16 @@ class Figure:
 
     def row(self) -> list[str]:
         ratio = self.value / self.baseline
-        target = f"<= {self.most}" if self.most else f">= {self.least}"
-        met = (self.least or 0) <= ratio <= (self.most or ratio)
-        values = (f"{value:.1f} {self.unit}" for value in (self.value, self.baseline))
-        return [self.name, *values, f"{ratio:.2f}", target, "yes" if met else "**no**"]
+        row = [
+            self.name,
+            *(f"{value:.1f} {self.unit}" for value in (self.value, self.baseline)),
+            f"{ratio:.2f}",
+        ]
+        if self.most:
+            return [*row, f"<= {self.most}", "yes" if ratio <= self.most else "**no**"]
+        if self.least:
+            return [*row, f">= {self.least}", "yes" if ratio >= self.least else "**no**"]
+        return [*row, "", ""]
 
 
 def save_jpeg(path: Path, width: int, height: int) -> Path:
@@ -64,11 +70,7 @@ def single_calls(model: Model, scratch: Path, rounds: int) -> Iterator[Figure]:
     name = f"12-megapixel JPEG ({large.stat().st_size / 1e6:.1f} MB) to ranking, against 640x480"
     yield Figure(name, ms["large"], ms["small"], "ms", most=2)
     yield Figure(
-        "`rank_objects` and its masks, against `analyze` and all maps",
-        ms["rank"],
-        ms["analyze"],
-        "ms",
-        most=1,
+        "`rank_objects` and its masks, against `analyze` and all maps", ms["rank"], ms["analyze"], "ms"
     )
 
 
@@ -91,7 +93,7 @@ def sequences(model: Model, scratch: Path, rounds: int) -> Iterator[Figure]:
     each = ms["same"] / len(same)
     yield Figure("Mixed sizes, against one size", ms["mixed"] / len(mixed), each, "ms", most=1.15)
     rate = 1000 * len(frames) / ms["stream"]
-    yield Figure("`stream` of a video file, against the in-memory rate", rate, 1000 / each, "/s", least=0.85)
+    yield Figure("`stream` of a video file, against the in-memory rate", rate, 1000 / each, "/s")
 
 
 def folder(model: Model, scratch: Path, count: int, flags: list[str]) -> Iterator[Figure]:

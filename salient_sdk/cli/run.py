@@ -6,7 +6,6 @@ import errno
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,7 +37,7 @@ class Run:
         self.done = self.failures = 0
         self.workers = 1
         self.folder = None if out is None else OutputFolder(out)
-        self.inputs = find_inputs(sources, self.folder and self.folder.journal, self.fail)
+        self.inputs = find_inputs(sources, self.folder.journal if self.folder else None, self.fail)
         if not self.inputs:
             raise typer.Exit(1)
 
@@ -64,7 +63,7 @@ class Run:
         # Results that scroll by on a terminal are progress enough.
         bar = len(items) > 1 and sys.stderr.isatty() and not (show and sys.stdout.isatty())
         with progress(len(items), shown=bar) as advance, worker_pool(self.workers) as pool:
-            jobs = read_ahead(map(partial(pool.submit, work), items), 2 * self.workers)
+            jobs = read_ahead((pool.submit(work, item) for item in items), 2 * self.workers)
             for item, job in zip(items, jobs, strict=True):
                 with self.attempt(item):
                     result = job.result()
