@@ -27,9 +27,17 @@ def has_cuda_build() -> bool:
 
 def require_cuda(index: int) -> Gpu:
     """The GPU, if it is there and ONNX Runtime has been built for it."""
+    import onnxruntime
+
     gpu = find_gpu(index)
     if not has_cuda_build():
         raise EngineError(f"The active onnxruntime is the CPU build. {_fix()}")
+    needed = int(str(getattr(onnxruntime, "cuda_version", None) or 0).partition(".")[0])
+    if needed > gpu.cuda_version // 1000:
+        raise EngineError(
+            f"This onnxruntime-gpu needs CUDA {needed}, and the driver is older ({gpu}). "
+            "Update the driver, or install an earlier onnxruntime-gpu."
+        )
     return gpu
 
 
@@ -39,7 +47,7 @@ class CudaEngine:
     threads = 1
 
     def __init__(self, path: str | Path, index: int = 0) -> None:
-        gpu = require_cuda(index)
+        require_cuda(index)
         self.device = f"cuda:{index}"
         self._index = index
         self._forked = False
@@ -54,7 +62,7 @@ class CudaEngine:
             if self._session.get_providers()[0] != PROVIDER:
                 raise EngineError("ONNX Runtime could not start its CUDA provider.")
         except EngineError as error:
-            raise EngineError(" ".join([str(error), *missing, f"The GPU: {gpu}.", _fix()])) from error
+            raise EngineError(" ".join([str(error), *missing, _fix()])) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
         watch_forks(self)
 
