@@ -1,8 +1,10 @@
 """`salient ros-bag` and `salient ros-node`."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +19,7 @@ from salient_sdk.cli.options import (
     ThreadsOption,
     TopKOption,
 )
-from salient_sdk.cli.terminal import report
+from salient_sdk.cli.terminal import progress, report
 from salient_sdk.errors import SalientError
 
 SMOOTHING = 0.5
@@ -68,6 +70,7 @@ def ros_bag(
         camera_info_topic=camera_info_topic,
         namespace=namespace,
         storage=storage,
+        progress=partial(progress, shown=sys.stderr.isatty()),
     )
     for cause, count in skipped.items():
         report(f"left out {count} of the images on {topic}: {cause}")

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
@@ -14,12 +14,11 @@ from typing import IO, Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from salient_sdk.cli.inputs import Input
 from salient_sdk.cli.outputs import OutputFolder
 from salient_sdk.cli.run import model_key
-from salient_sdk.cli.terminal import printable
+from salient_sdk.cli.terminal import printable, progress
 from salient_sdk.files import atomic_write
 from salient_sdk.model import Model
 from salient_sdk.results import Scene
@@ -36,7 +35,7 @@ def infer_video(
     """Prints a line for each frame, or writes the annotated video and the JSON lines into `folder`."""
     # FFmpeg and OpenCV would add lines of their own to ours about a damaged file.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # It moved in a late release of OpenCV 4.
     feed = open_source(item.path)
     with warnings.catch_warnings(record=True) as caught, closing(stream(model, feed, **options)) as scenes:
         if folder is None:
@@ -54,15 +53,19 @@ def infer_video(
         print(f"warning: {printable(warning.message)}", file=sys.stderr)
 
 
-def _save(scenes: Generator[Scene, None, None], feed: Feed, paths: Sequence[Path]) -> None:
+def _save(scenes: Iterator[Scene], feed: Feed, paths: Sequence[Path]) -> None:
     def annotated(lines: IO[str]) -> Iterator[NDArray[np.uint8]]:
-        with tqdm(scenes, total=feed.length, unit="frame", disable=None, leave=False) as progress:
-            for scene in progress:
-                print(_json_line(scene), file=lines)
-                yield np.asarray(scene.plot())
+        for scene in scenes:
+            print(_json_line(scene), file=lines)
+            yield np.asarray(scene.plot())
+            advance()
 
     video, results = paths
-    with atomic_write(results) as temporary, temporary.open("w") as lines:
+    with (
+        progress(feed.length or 0, shown=sys.stderr.isatty()) as advance,
+        atomic_write(results) as temporary,
+        temporary.open("w") as lines,
+    ):
         write_video(video, annotated(lines), feed.rate)
 
 

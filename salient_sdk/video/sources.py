@@ -85,9 +85,12 @@ def open_source(source: VideoSource, live: bool | None = None) -> Feed:
     return Feed(_timed(source, bool(live)), bool(live))
 
 
-def ffmpeg_name(path: Path) -> Any:
-    """FFmpeg takes a relative "10:30.mp4" for a protocol, and OpenCV crashes on a str that is not UTF-8."""
-    return os.fsencode(path.absolute())
+def ffmpeg_name(path: Path) -> str:
+    """Absolute, since FFmpeg takes a relative "at10:30.mp4" for a protocol."""
+    try:
+        return os.fsencode(path.absolute()).decode()
+    except UnicodeDecodeError:  # OpenCV would crash on it.
+        raise ImageError(f"{path}: a video's path must be valid UTF-8; rename it") from None
 
 
 def _feed(capture: cv2.VideoCapture, name: str, live: bool | None, *, owned: bool = True) -> Feed:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
-from tqdm import tqdm
 
 from salient_sdk.errors import ImageError, SalientError
 from salient_sdk.integrations.ros.analyzer import Analyzer
@@ -34,8 +33,11 @@ def process_bag(
     camera_info_topic: str | None = None,
     namespace: str = "/salient",
     storage: str = "sqlite3",
+    progress: Callable[[int], AbstractContextManager[Callable[[], object]]] | None = None,
 ) -> Counter[str]:
     """Writes the results for every image of `topic` to the new bag `target`, at the image's own time.
+
+    `progress` is given the number of images, and gives a function to call for each.
 
     Returns:
         How many images could not be decoded and were left out, for each cause.
@@ -54,8 +56,9 @@ def process_bag(
             for name in analyzer.outputs(depth=depths is not None)
         }
         located = False
-        progress = tqdm(images.messages, total=images.count, unit="image", disable=None, leave=False)
-        for recorded, image in stack.enter_context(progress):
+        advance = stack.enter_context(progress(images.count)) if progress else lambda: None
+        for recorded, image in images.messages:
+            advance()
             taken = stamp_of(image, recorded / 1e9)
             try:
                 scene = analyzer.analyze(image, taken)

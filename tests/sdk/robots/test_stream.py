@@ -45,7 +45,7 @@ def test_a_phone_video_is_upright(colour_model, clip):
     assert scene.ranking[0].box == pytest.approx((80, 10, 110, 40), abs=1)
 
 
-@pytest.mark.parametrize("name", ["at10:30.mp4", "100%d.mp4", "видео 1.MP4", os.fsdecode(b"caf\xe9.mp4")])
+@pytest.mark.parametrize("name", ["at10:30.mp4", "100%d.mp4", "видео 1.MP4"])
 def test_any_file_name_works(colour_model, frames, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     write_video(tmp_path / name, frames[:2], 10)
@@ -69,10 +69,12 @@ def test_a_damaged_frame_does_not_end_the_file_and_a_cut_is_reported(colour_mode
 
 def test_what_is_no_video_fails_at_the_call(colour_model, frames, tmp_path):
     (tmp_path / "text.mp4").write_text("no video")
+    (latin := tmp_path / os.fsdecode(b"caf\xe9.mp4")).touch()
     for source, cause in [
         (tmp_path / "absent.mp4", "no such video"),
         (tmp_path, "no such video"),
         (tmp_path / "text.mp4", "cannot be opened"),
+        (latin, "UTF-8"),
         (frames[0], "call analyze"),
         (None, "iterable of frames"),
     ]:
