@@ -10,13 +10,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from salient_engines import Engine, EngineError
+from salient_engines import EngineError
 from salient_engines.cores import usable_cores
 from salient_engines.cuda import INSTALL, require_cuda
 from salient_engines.gpus import Gpu, is_jetson, list_gpus
 from salient_engines.tensorrt import require_tensorrt
 from salient_sdk.devices import agreement, tensorrt
-from salient_sdk.devices.choice import open_network
+from salient_sdk.devices.choice import open_network, parse_device
 from salient_sdk.errors import SalientError
 from salient_sdk.store import Preset, home, open_bundle
 
@@ -60,10 +60,10 @@ def diagnose(bundle: Path | None, preset_name: str | None) -> Iterator[Finding]:
     except SalientError as error:
         yield Finding("fault", "bundle", str(error))
         return
-    yield _try(preset, "cpu", lambda: open_network(preset, "cpu", None, None))
+    yield _try(preset, "cpu")
     for gpu in gpus:
-        yield _try_cuda(preset, gpu)
-        yield _try_tensorrt(preset, gpu)
+        yield _try_gpu(preset, f"cuda:{gpu.index}", gpu, require_cuda)
+        yield _try_gpu(preset, f"tensorrt:{gpu.index}", gpu, require_tensorrt)
 
 
 def clashes(installed: set[str]) -> Iterator[Finding]:
@@ -94,27 +94,21 @@ def _cache() -> Finding:
     return Finding("note", "cache", f"{detail}, read-only. SALIENT_HOME names another folder.")
 
 
-def _try_cuda(preset: Preset, gpu: Gpu) -> Finding:
-    device = f"cuda:{gpu.index}"
+def _try_gpu(preset: Preset, device: str, gpu: Gpu, require: Callable[[int], object]) -> Finding:
     try:
-        require_cuda(gpu.index)
+        require(gpu.index)
     except EngineError as error:
         return Finding("note", device, str(error))
-    return _try(preset, device, lambda: open_network(preset, device, None, None))
+    return _try(preset, device)
 
 
-def _try_tensorrt(preset: Preset, gpu: Gpu) -> Finding:
-    device = f"tensorrt:{gpu.index}"
+def _try(preset: Preset, device: str) -> Finding:
+    kind, index = parse_device(device)
     try:
-        require_tensorrt(gpu.index)
-    except EngineError as error:
-        return Finding("note", device, str(error))
-    return _try(preset, device, lambda: (tensorrt.open_built(preset, gpu.index, "fp16"), "fp16"))
-
-
-def _try(preset: Preset, device: str, open_engine: Callable[[], tuple[Engine | None, str]]) -> Finding:
-    try:
-        engine, precision = open_engine()
+        if kind == "tensorrt":  # Never built here: that takes minutes.
+            engine, precision = tensorrt.open_built(preset, index, "fp16"), "fp16"
+        else:
+            engine, precision = open_network(preset, device, None, None)
         if engine is None:
             return Finding("note", device, f"No engine is built. Run: salient engine build --device {device}")
         name, error = agreement.worst_error(preset, engine)

@@ -53,8 +53,11 @@ _CHOICE = """
 
 # Where the samples lie along a box's side, from 0 to 1: (R, 1, S).
 _SAMPLES = """
-    cells = Range(zero, output_size, one)
-    samples = Range(half, sampling_ratio, one)
+    cell_numbers = Range(zero_int, output_size_int, one_int)
+    cells = Cast <to = 1> (cell_numbers)
+    sample_numbers = Range(zero_int, sampling_ratio_int, one_int)
+    sample_starts = Cast <to = 1> (sample_numbers)
+    samples = Add(sample_starts, half)
     samples_3d = Unsqueeze(samples, ints_1_2)
     in_cell = Div(samples_3d, sampling_ratio)
     in_box = Add(in_cell, cells)
@@ -169,6 +172,8 @@ def _constants(count: int) -> list[str]:
     vectors = {"start0": [0], "octaves": [2**k for k in range(count)], "coarser": [0] + [1] * (count - 1)}
     lists = ["0", "1", "2", "3", "0_3", "1_2", "1_4", "1_1_1_1"]
     values = {
+        "zero_int": "value_int = 0",
+        "one_int": "value_int = 1",
         **{name: f"value = float {{{value}}}" for name, value in scalars.items()},
         **{name: f"value = float[{len(v)}] {{{', '.join(map(str, v))}}}" for name, v in vectors.items()},
         **{f"ints_{name}": f"value_ints = [{name.replace('_', ', ')}]" for name in lists},

@@ -68,4 +68,4 @@ def _fix() -> str:
             "Run: sudo apt install nvidia-jetpack && pip install 'cuda-bindings<13', "
             "in a venv made with --system-site-packages."
         )
-    return 'Run: pip install -U "salient-sdk[tensorrt]"'
+    return 'Run: pip install -U "tensorrt>=10.3" cuda-bindings nvidia-cuda-nvrtc'

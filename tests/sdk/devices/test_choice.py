@@ -85,7 +85,7 @@ def test_a_device_that_cannot_be_used_says_why(toy, pretend, engine, device, pre
 @pytest.mark.parametrize(
     ("jetson", "device", "advice"),
     [
-        (False, "tensorrt", r"salient-sdk\[tensorrt\]"),
+        (False, "tensorrt", "pip install -U"),
         (True, "tensorrt", "jetpack"),
         (True, "cuda", "'tensorrt'"),
     ],
