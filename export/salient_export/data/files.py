@@ -57,7 +57,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     """Opens an image without decoding it."""
     with reading(path, "an image"), path.open("rb") as file:
         try:
-            image = open_header(file)
+            image = open_header(file, MOST_PIXELS)
         except ImageError as error:
             raise DataError(f"{path}: {error}") from error
         if image.width * image.height > MOST_PIXELS:
