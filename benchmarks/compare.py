@@ -12,9 +12,9 @@ from pathlib import Path
 import peers
 from chart import draw
 from measuring import arguments, interleave, markdown, photo, write_report
-from salient_sdk.model import Model
 
 from salient_sdk.bench import expand
+from salient_sdk.model import Model
 from salient_sdk.store import open_bundle
 
 

@@ -12,9 +12,9 @@ import sys
 import cv2
 import psutil
 from measuring import arguments, markdown, photo, write_report
-from salient_sdk.model import Model
 
 from salient_sdk.bench import expand
+from salient_sdk.model import Model
 
 LIMIT = 0.05
 

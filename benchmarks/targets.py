@@ -18,9 +18,9 @@ import cv2
 import numpy as np
 from measuring import MIXED_SIZES, arguments, interleave, markdown, photo, write_report
 from PIL import Image
-from salient_sdk.model import Model
 
 from salient_sdk.bench import SALIENT, expand, milliseconds, run_quietly
+from salient_sdk.model import Model
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ ImageSource: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any] | Picture
 )
 
+MAX_PIXELS = 200_000_000
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".hif"}
     | {".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2"}
@@ -38,7 +39,7 @@ SPOOL_BYTES = 64 << 20
 
 
 def load_image(
-    source: ImageSource, *, channels: str = "rgb", max_pixels: int = 200_000_000, pixels: int | None = None
+    source: ImageSource, *, channels: str = "rgb", max_pixels: int = MAX_PIXELS, pixels: int | None = None
 ) -> Picture:
     """Decodes an image and turns it upright.
 

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from salient_export.cli.bundle import bundle
 from salient_export.cli.evaluate import evaluate
 from salient_export.cli.labels import labels
+from salient_export.cli.train import train
 from salient_sdk.cli.terminal import report
 from salient_sdk.errors import SalientError
 
@@ -24,6 +26,8 @@ def salient_export() -> None:
 
 
 app.command()(labels)
+app.command()(train)
+app.command()(bundle)
 app.command("eval")(evaluate)
 
 

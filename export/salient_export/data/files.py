@@ -16,11 +16,9 @@ from PIL import Image
 from salient_export.data.errors import DataError, reading
 from salient_export.data.sample import Sample
 from salient_sdk.errors import ImageError
-from salient_sdk.images import IMAGE_SUFFIXES
+from salient_sdk.images import IMAGE_SUFFIXES, MAX_PIXELS
 from salient_sdk.images.formats import open_header
 from salient_sdk.images.pillow import orientation
-
-MOST_PIXELS = 200_000_000
 
 
 def read_json(path: Path) -> Any:
@@ -57,11 +55,11 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     """Opens an image without decoding it."""
     with reading(path, "an image"), path.open("rb") as file:
         try:
-            image = open_header(file, MOST_PIXELS)
+            image = open_header(file, MAX_PIXELS)
         except ImageError as error:
             raise DataError(f"{path}: {error}") from error
-        if image.width * image.height > MOST_PIXELS:
-            raise DataError(f"{path} has more than {MOST_PIXELS:,} pixels. Scale it down.")
+        if image.width * image.height > MAX_PIXELS:
+            raise DataError(f"{path} has more than {MAX_PIXELS:,} pixels. Scale it down.")
         yield image
 
 

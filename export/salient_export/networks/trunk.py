@@ -1,0 +1,52 @@
+"""What the heads need from a trunk."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+
+from salient_sdk.store.hub import HubFile
+
+
+@dataclass
+class TrunkOutput:
+    """A feature pyramid and M proposals for each of B images.
+
+    Attributes:
+        levels: (B, C, H/s, W/s) for strides 4, 8, 16 and 32.
+        boxes: float32 (B, M, 4), x0, y0, x1, y1 in 0..1.
+        confidence: (B, M), that a proposal is an object.
+        classes: (B, M) COCO category ids, 0 where no class stands out.
+        embeddings: (B, M, D), what the trunk knows of each proposal.
+        losses: Those of a trunk that learns to detect, when it was given labels.
+    """
+
+    levels: list[Tensor]
+    boxes: Tensor
+    confidence: Tensor
+    classes: Tensor
+    embeddings: Tensor
+    losses: dict[str, Tensor] = field(default_factory=dict)
+
+
+@dataclass
+class Detections:
+    """Labelled boxes (B, G, 4) in 0..1 and their COCO ids (B, G), padded with empty boxes."""
+
+    boxes: Tensor
+    classes: Tensor
+
+
+class Trunk(nn.Module):
+    """Base class. `forward(image, labels=None)` takes normalised (B, 3, H, W) and gives a `TrunkOutput`.
+
+    Attributes:
+        channels: Of each level.
+        embedding_width: D.
+        hub_files: The published weights of each pretrained child module, by its name.
+    """
+
+    channels: tuple[int, int, int, int]
+    embedding_width: int
+    hub_files: dict[str, HubFile]

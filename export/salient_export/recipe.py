@@ -1,0 +1,160 @@
+"""Recipes: everything that defines one trainable model, read from TOML."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+from pydantic import ValidationError as Invalid
+
+from salient_sdk.errors import SalientError
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class Section(BaseModel):
+    """A misspelt key is an error, not a silently ignored setting."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class TrunkRecipe(Section):
+    """The pretrained network under the heads."""
+
+    kind: Literal["detr"] = "detr"
+    proposals: int = Field(20, ge=1, le=512)
+    decoder_layers: int = Field(6, ge=1, le=6)
+    dinov2: bool = False
+
+
+class HeadsRecipe(Section):
+    """Widths and switches of the heads that see pixels."""
+
+    deep_width: PositiveInt = 128
+    width: PositiveInt = 64
+    fine_width: PositiveInt = 16
+    mask_width: PositiveInt = 48
+    object_width: PositiveInt = 128
+    object_grid: Literal[1, 2, 7] = 2
+    dropout: float = Field(0.1, ge=0, lt=1)
+    siem: bool = True
+    sscr: bool = True
+    cit: bool = True
+    pixel_stream: bool = True
+    csa: bool = True
+    things: bool = True
+    stuff: bool = True
+    saliency: bool = True
+    attention: bool = True
+    levels: int = Field(3, ge=2, le=255)
+
+
+class RankerRecipe(Section):
+    """The rank network and its training, which follows that of the heads."""
+
+    enabled: bool = True
+    objective: Literal["listmle", "classification"] = "listmle"
+    ranks: PositiveInt = 5
+    width: int = Field(32, ge=4, multiple_of=4)
+    spatial_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (8, 8, 16)
+    sam: bool = True
+    smm: bool = True
+    dropout: float = Field(0.3, ge=0, lt=1)
+    gaze_noise: NonNegativeFloat = 0.4
+    steps: PositiveInt = 600
+    learning_rate: PositiveFloat = 3e-3
+    weight_decay: NonNegativeFloat = 0.1
+
+
+class Mix(Section):
+    """How often each kind of image is drawn. Kinds that the data lacks are left out."""
+
+    salient: NonNegativeFloat = 0.48
+    objects: NonNegativeFloat = 0.31
+    gaze: NonNegativeFloat = 0.18
+    empty: NonNegativeFloat = 0.03
+
+
+class Schedule(Section):
+    """Warm-up with the trunk frozen for `steps`, then `finetune_steps` with everything free."""
+
+    seed: NonNegativeInt = 0
+    steps: PositiveInt = 4000
+    batch_size: PositiveInt = 32
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.05
+    clip_norm: PositiveFloat = 5.0
+    finetune_steps: NonNegativeInt = 0
+    finetune_learning_rate: PositiveFloat = 1e-4
+    trunk_learning_rate: PositiveFloat = 1e-5
+    checkpoint_seconds: NonNegativeFloat = 60
+    mix: Mix = Mix()
+
+
+class Recipe(Section):
+    """One network, which becomes one preset of a bundle. `pixels` is the size of its input."""
+
+    preset: str = Field("balanced", pattern=r"^[a-z0-9][a-z0-9_-]*$")
+    pixels: int = Field(512 * 384, ge=64 * 64)
+    trunk: TrunkRecipe = TrunkRecipe()
+    heads: HeadsRecipe = HeadsRecipe()
+    ranker: RankerRecipe = RankerRecipe()
+    schedule: Schedule = Schedule()
+
+    def changed(self, changes: dict[str, Any]) -> Recipe:
+        """A copy with nested `changes` laid over it."""
+        try:
+            return Recipe.model_validate(_merge(self.model_dump(), changes))
+        except Invalid as error:
+            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise SalientError(f"The recipe is not valid. {faults}") from error
+
+
+def recipe_names() -> list[str]:
+    """The recipes that ship with the package."""
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """Reads a shipped recipe or a TOML file, then applies TOML lines such as `heads.sscr=false`.
+
+    A file whose `base` names a shipped recipe starts from that one.
+    """
+    path = RECIPES / f"{name}.toml" if name in recipe_names() else Path(name)
+    if not path.is_file():
+        raise SalientError(f"No recipe {name!r}: give a TOML file or one of {', '.join(recipe_names())}.")
+    values = _parse(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    base = values.pop("base", None)
+    if base is not None and base not in recipe_names():
+        raise SalientError(f"{path}: base must be one of {', '.join(recipe_names())}, not {base!r}.")
+    recipe = (load_recipe(base) if base else Recipe()).changed(values)
+    for line in overrides:
+        recipe = recipe.changed(_parse(line, f"{line!r} (text needs quotes, as in TOML)"))
+    return recipe
+
+
+def _parse(text: str, origin: str) -> dict[str, Any]:
+    try:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        raise SalientError(f"Cannot read {origin}: {error}") from error
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged

@@ -1,0 +1,55 @@
+"""A network together with all its losses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from salient_export.data import Sample
+from salient_export.networks.network import Network
+from salient_export.networks.trunk import Detections
+from salient_export.training.batches import Batch, level_weights
+from salient_export.training.instance_losses import instance_losses
+from salient_export.training.map_losses import attention_loss, context_loss, region_loss, saliency_losses
+
+
+class Objective(nn.Module):
+    """`forward` gives the losses of a batch by name. A teacher stands in for the labels that an image lacks."""
+
+    balance: Tensor
+    binary_balance: Tensor
+
+    def __init__(
+        self, network: Network, teacher: Network | None, samples: Sequence[Sample], levels: int
+    ) -> None:
+        super().__init__()
+        self.network, self.teacher = network, teacher
+        if teacher is not None:
+            teacher.requires_grad_(False).eval()
+        self.register_buffer("balance", torch.from_numpy(level_weights(samples, levels)))
+        self.register_buffer("binary_balance", torch.from_numpy(level_weights(samples, 2)))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        image = batch["image"]
+        with torch.autocast(
+            "cuda", torch.bfloat16, enabled=image.is_cuda and torch.cuda.is_bf16_supported(False)
+        ):
+            out = self.network.predict(image, Detections(batch["boxes"], batch["classes"]))
+            taught = None if self.teacher is None else self.teacher.predict(image)
+        losses = out.proposals.losses | instance_losses(out, batch, taught)
+        if out.saliency is not None:
+            losses |= saliency_losses(out.saliency, out.side_outputs, batch, taught)
+        if out.gaze is not None:
+            density, restriction = batch["density"][:, 0], out.gaze.restriction
+            two_levels = torch.cat([torch.zeros_like(restriction), restriction], dim=1)
+            losses["attention"] = attention_loss(out.gaze, batch, taught.gaze if taught else None)
+            losses["regions"] = region_loss(out.gaze.regions, density, self.balance)
+            losses["restriction"] = region_loss(two_levels, density, self.binary_balance)
+        for name, logits in out.context.items():
+            wanted = batch[name]
+            if taught is not None and name in taught.context:
+                wanted = torch.where(wanted < logits.shape[1], wanted, taught.context[name].argmax(dim=1))
+            losses[name] = 0.3 * context_loss(logits, wanted)
+        return losses

@@ -1,0 +1,90 @@
+"""From overlapping proposals and the salient foreground to a set of distinct objects."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from salient_sdk.decoding.overlaps import LIMIT, distinct, separate
+from salient_sdk.decoding.unexplained import unexplained
+
+MIN_CONFIDENCE = 0.5
+MIN_CELLS = 2
+
+
+@dataclass(frozen=True)
+class Objects:
+    """N objects.
+
+    Attributes:
+        logits: (N, h, w).
+        boxes: (N, 4) in 0..1.
+        classes: (N,), 0 for no known class.
+        confidence, salience: (N,) in 0..1.
+        embeddings: (N, D), zeros for an object that no proposal found.
+    """
+
+    logits: NDArray[np.float32]
+    boxes: NDArray[np.float32]
+    classes: NDArray[np.int32]
+    confidence: NDArray[np.float32]
+    salience: NDArray[np.float32]
+    embeddings: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.logits)
+
+    def __getitem__(self, index: NDArray[Any]) -> Objects:
+        return Objects(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def __add__(self, other: Objects) -> Objects:
+        return Objects(
+            *(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self))
+        )
+
+
+def find_objects(image: Mapping[str, NDArray[Any]]) -> Objects:
+    """Takes the network's outputs for one image, without the batch axis. The masks come out disjoint."""
+    confidence = image["confidence"]
+    salience = image.get("salience", np.zeros_like(confidence))
+    objects = Objects(
+        image["masks"], image["boxes"], image["classes"], confidence, salience, image["embeddings"]
+    )
+    objects = objects[
+        np.argsort(-confidence, kind="stable")[: np.count_nonzero(confidence >= MIN_CONFIDENCE)]
+    ]
+    np.clip(objects.logits, -LIMIT, LIMIT, out=objects.logits)
+    objects = objects[distinct(objects.logits, objects.classes)]
+
+    if "saliency" in image:
+        saliency = np.asarray(cv2.resize(image["saliency"][0], image["masks"].shape[:0:-1]), np.float32)
+        for salient, mask in zip(objects.salience[:, None], objects.logits > 0, strict=True):
+            # The instance network and the final map vote, so that the flag agrees with the mask that users see.
+            salient[0] = (salient[0] + 2 * np.mean(saliency[mask] > 0)) / 3
+        objects = objects + _unknown(*unexplained(saliency, objects.logits), objects.embeddings.shape[1])
+
+    separate(objects.logits)
+    objects = objects[np.count_nonzero(objects.logits > 0, axis=(1, 2)) >= MIN_CELLS]
+    for box, logits in zip(objects.boxes, objects.logits, strict=True):
+        _widen(box, logits > 0)
+    return objects
+
+
+def _unknown(logits: NDArray[np.float32], confidence: NDArray[np.float32], width: int) -> Objects:
+    count = len(logits)
+    no_boxes = np.tile(np.array([1, 1, 0, 0], np.float32), (count, 1))
+    salient, blank = np.ones(count, np.float32), np.zeros((count, width), np.float32)
+    return Objects(logits, no_boxes, np.zeros(count, np.int32), confidence, salient, blank)
+
+
+def _widen(box: NDArray[np.float32], mask: NDArray[np.bool_]) -> None:
+    """Grows the detector's box over the mask. It never shrinks: a table's box holds the dishes on it too."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    size = mask.shape[::-1]
+    box[:2] = np.minimum(box[:2], np.divide((x, y), size))
+    box[2:] = np.maximum(box[2:], np.divide((x + width, y + height), size))

@@ -1,0 +1,62 @@
+"""Merges duplicate masks and shares out the pixels that several claim."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+LIMIT = 8.0
+"""Logits are clipped to this, so that interpolation puts an edge where the network did."""
+
+SAME_IOU = 0.6
+SAME_CLASS_INSIDE = 0.7
+ON_TOP = 0.6
+GAP = 0.01
+
+
+def _shared_cells(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(N, N) cells that two masks share, with each mask's area on the diagonal."""
+    # Bit counts rather than a matrix product: BLAS threads would spin against the network's.
+    bits = np.packbits(logits.reshape(len(logits), logits.shape[1] * logits.shape[2]) > 0, axis=1)
+    shared = np.zeros((len(bits), len(bits)), np.float32)
+    for i, j in zip(*np.nonzero(np.triu((bits[:, None] & bits).any(axis=2))), strict=True):
+        shared[i, j] = shared[j, i] = int.from_bytes((bits[i] & bits[j]).tobytes(), "little").bit_count()
+    return shared
+
+
+def distinct(logits: NDArray[np.float32], classes: NDArray[np.int32]) -> NDArray[np.intp]:
+    """The indices of the masks (N, h, w), given most confident first, that repeat no earlier one."""
+    shared = _shared_cells(logits)
+    area = shared.diagonal()
+    iou = shared / np.maximum(area[:, None] + area - shared, 1)
+    inside = shared / np.maximum(np.minimum(area[:, None], area), 1)
+    same = (iou > SAME_IOU) | ((inside > SAME_CLASS_INSIDE) & (classes[:, None] == classes))
+    kept: list[int] = []
+    for i in np.flatnonzero(area):
+        if not same[i, kept].any():
+            kept.append(int(i))
+    return np.array(kept, np.intp)
+
+
+def separate(logits: NDArray[np.float32]) -> None:
+    """Lowers logits (N, h, w) in place until any two sum to less than 0 everywhere.
+
+    A mask that lies mostly inside a larger one is on top of it: a cup on a table, a tie on a person.
+    Elsewhere the surer mask wins.
+    """
+    if len(logits) < 2:
+        return
+    shared = _shared_cells(logits)
+    area = shared.diagonal()
+    for small, large in zip(
+        *np.nonzero((shared > ON_TOP * area[:, None]) & (area[:, None] < area)), strict=True
+    ):
+        np.minimum(logits[large], -logits[small], out=logits[large])
+
+    best, second = logits[0].copy(), np.full_like(logits[0], -LIMIT)
+    for layer in logits[1:]:
+        np.maximum(second, np.minimum(best, layer), out=second)
+        np.maximum(best, layer, out=best)
+    for layer in logits:
+        rival = np.where(layer == best, second, best)
+        np.minimum(layer, (layer - rival) / 2 - GAP, out=layer)
