@@ -87,7 +87,10 @@ class Mix(Section):
 
 
 class Schedule(Section):
-    """Warm-up with the trunk frozen for `steps`, then `finetune_steps` with everything free."""
+    """Warm-up with the trunk frozen for `steps`, then `finetune_steps` with everything free.
+
+    A GPU trains in bfloat16 if it can. `cpu_bfloat16` pays only on a processor with AVX-512 BF16 or AMX.
+    """
 
     seed: NonNegativeInt = 0
     steps: PositiveInt = 4000
@@ -99,6 +102,7 @@ class Schedule(Section):
     finetune_steps: NonNegativeInt = 0
     finetune_learning_rate: PositiveFloat = 1e-4
     trunk_learning_rate: PositiveFloat = 1e-5
+    cpu_bfloat16: bool = False
     checkpoint_seconds: NonNegativeFloat = 60
     mix: Mix = Mix()
 

@@ -52,7 +52,7 @@ def fit_network(
 ) -> None:
     """Trains `model.network` in place, from the run's checkpoint if it has one."""
     schedule = model.recipe.schedule
-    objective = Objective(model.network, teacher, samples, model.recipe.heads.levels)
+    objective = Objective(model.network, teacher, samples, model.recipe)
     objective.to(process.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.network.train()
     optimizer = _optimizer(model.network, schedule, process.device)

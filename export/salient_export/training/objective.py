@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from salient_export.data import Sample
 from salient_export.networks.network import Network
 from salient_export.networks.trunk import Detections
+from salient_export.recipe import Recipe
 from salient_export.training.batches import Batch, level_weights
 from salient_export.training.instance_losses import instance_losses
 from salient_export.training.map_losses import attention_loss, context_loss, region_loss, saliency_losses
@@ -22,20 +23,20 @@ class Objective(nn.Module):
     binary_balance: Tensor
 
     def __init__(
-        self, network: Network, teacher: Network | None, samples: Sequence[Sample], levels: int
+        self, network: Network, teacher: Network | None, samples: Sequence[Sample], recipe: Recipe
     ) -> None:
         super().__init__()
         self.network, self.teacher = network, teacher
+        self.cpu_bfloat16 = recipe.schedule.cpu_bfloat16
         if teacher is not None:
             teacher.requires_grad_(False).eval()
-        self.register_buffer("balance", torch.from_numpy(level_weights(samples, levels)))
+        self.register_buffer("balance", torch.from_numpy(level_weights(samples, recipe.heads.levels)))
         self.register_buffer("binary_balance", torch.from_numpy(level_weights(samples, 2)))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         image = batch["image"]
-        with torch.autocast(
-            "cuda", torch.bfloat16, enabled=image.is_cuda and torch.cuda.is_bf16_supported(False)
-        ):
+        halved = torch.cuda.is_bf16_supported(False) if image.is_cuda else self.cpu_bfloat16
+        with torch.autocast(image.device.type, torch.bfloat16, enabled=halved):
             out = self.network.predict(image, Detections(batch["boxes"], batch["classes"]))
             taught = None if self.teacher is None else self.teacher.predict(image)
         losses = out.proposals.losses | instance_losses(out, batch, taught)
