@@ -30,12 +30,21 @@ class Section(BaseModel):
 
 
 class TrunkRecipe(Section):
-    """The pretrained network under the heads."""
+    """The pretrained network under the heads. "vgg16" makes the whole network He and Pugeault's.
 
-    kind: Literal["detr"] = "detr"
-    proposals: int = Field(20, ge=1, le=512)
-    decoder_layers: int = Field(6, ge=1, le=6)
+    Attributes:
+        decoder_layers, dinov2: For "detr".
+        resnet, candidates: For "mask_rcnn": its depth, and how many regions its box head reads.
+        weights: For the other two: a hub repository or a safetensors file of the ImageNet classifier.
+    """
+
+    kind: Literal["detr", "mask_rcnn", "vgg16"] = "detr"
+    proposals: int = Field(default=20, ge=1, le=512)
+    decoder_layers: int = Field(default=6, ge=1, le=6)
     dinov2: bool = False
+    resnet: Literal[18, 34, 50, 101] = 101
+    candidates: int = Field(default=256, ge=1, le=1000)
+    weights: str = ""
 
 
 class HeadsRecipe(Section):
@@ -47,7 +56,7 @@ class HeadsRecipe(Section):
     mask_width: PositiveInt = 48
     object_width: PositiveInt = 128
     object_grid: Literal[1, 2, 7] = 2
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     siem: bool = True
     sscr: bool = True
     cit: bool = True
@@ -57,7 +66,8 @@ class HeadsRecipe(Section):
     stuff: bool = True
     saliency: bool = True
     attention: bool = True
-    levels: int = Field(3, ge=2, le=255)
+    levels: int = Field(default=3, ge=2, le=255)
+    upsampling: Literal["unpooling", "deconvolution"] = "unpooling"
 
 
 class RankerRecipe(Section):
@@ -66,11 +76,11 @@ class RankerRecipe(Section):
     enabled: bool = True
     objective: Literal["listmle", "classification"] = "listmle"
     ranks: PositiveInt = 5
-    width: int = Field(32, ge=4, multiple_of=4)
+    width: int = Field(default=32, ge=4, multiple_of=4)
     spatial_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (8, 8, 16)
     sam: bool = True
     smm: bool = True
-    dropout: float = Field(0.3, ge=0, lt=1)
+    dropout: float = Field(default=0.3, ge=0, lt=1)
     gaze_noise: NonNegativeFloat = 0.4
     steps: PositiveInt = 600
     learning_rate: PositiveFloat = 3e-3
@@ -110,8 +120,8 @@ class Schedule(Section):
 class Recipe(Section):
     """One network, which becomes one preset of a bundle. `pixels` is the size of its input."""
 
-    preset: str = Field("balanced", pattern=r"^[a-z0-9][a-z0-9_-]*$")
-    pixels: int = Field(512 * 384, ge=64 * 64)
+    preset: str = Field(default="balanced", pattern=r"^[a-z0-9][a-z0-9_-]*$")
+    pixels: int = Field(default=512 * 384, ge=64 * 64)
     trunk: TrunkRecipe = TrunkRecipe()
     heads: HeadsRecipe = HeadsRecipe()
     ranker: RankerRecipe = RankerRecipe()

@@ -23,7 +23,7 @@ def unexplained(
     rest = np.minimum(np.maximum(saliency, -LIMIT), -known.max(axis=0, initial=-LIMIT))
     free = (rest > 0).view(np.uint8)
     # The rim along a known object goes; thin parts elsewhere, such as stems and legs, stay.
-    near_known = cv2.dilate((known > 0).any(axis=0).view(np.uint8), _SQUARE)
+    near_known = cv2.dilate(np.asarray((known > 0).any(axis=0), np.uint8), _SQUARE)
     free = np.where(near_known, cv2.morphologyEx(free, cv2.MORPH_OPEN, _SQUARE), free)
     _, parts, stats, _ = cv2.connectedComponentsWithStats(free)
     smallest = max(MIN_IMAGE_SHARE * saliency.size, MIN_SALIENT_SHARE * np.count_nonzero(saliency > 0))

@@ -116,7 +116,7 @@ def _copy_network(old: Preset, weights: Mapping[str, Tensor], folder: Path) -> N
 def _describe(model: TrainedModel, weights: Mapping[str, Tensor], folder: Path, license: str) -> PresetEntry:
     graph = onnx.load(folder / NETWORK).graph
     lacking = [value.name for value in graph.input if value.name not in weights]
-    trunks = {f"network.{prefix}": file for prefix, file in model.network.hub_files().items()}
+    trunks = {f"network.{name}.": file for name, file in model.network.hub_files().items()}
     return PresetEntry(
         pixels=model.recipe.pixels,
         outputs=[value.name for value in graph.output],
@@ -134,7 +134,8 @@ def _check(model: TrainedModel, preset: Preset, photos: Images, report: Report) 
     """Joins the files as the runtime will. An INT8 graph that strays far is removed, leaving FP32 to run."""
     joined = {name: preset.folder.with_name(f"{name}.onnx") for name in (*preset.precisions, "ranker")}
     preset.write_graph("fp32", joined["fp32"])
-    empty = network_input(np.full((600, 250, 3), 128, np.uint8), preset.pixels)
+    # With faint noise: on a flat picture proposals tie, and each runtime may break a tie its own way.
+    empty = network_input(np.random.default_rng(0).integers(120, 136, (600, 250, 3), np.uint8), preset.pixels)
     parity.check_network(model.network, joined["fp32"], [*photos, empty])
     if model.ranker is not None:
         preset.write_ranker(joined["ranker"])

@@ -5,17 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from salient_export.classes import LABELS, STUFF_CLASSES, THING_LABELS
+from salient_export.networks.base import BaseNetwork
 from salient_export.networks.context_decoder import ContextDecoder
 from salient_export.networks.contextual_saliency_aggregation import ContextualSaliencyAggregation
 from salient_export.networks.detr_trunk import DetrTrunk
 from salient_export.networks.gaze_head import Gaze, GazeHead
 from salient_export.networks.layers import Normalise, upsample
 from salient_export.networks.mask_head import ROI_SIZE, MaskHead, Masks, with_margin
+from salient_export.networks.mask_rcnn_trunk import MaskRcnnTrunk
 from salient_export.networks.pixel_stream import PixelStream
 from salient_export.networks.pyramid import Pyramid
 from salient_export.networks.roi_align import multi_level_roi_align
@@ -51,7 +52,7 @@ class Outputs:
     context: dict[str, Tensor] = field(default_factory=dict)
 
 
-class Network(nn.Module):
+class Network(BaseNetwork):
     """`predict` gives all that training needs; `forward` gives the exported graph's outputs by name."""
 
     labels, thing_labels = LABELS, THING_LABELS
@@ -60,7 +61,7 @@ class Network(nn.Module):
         super().__init__()
         heads = recipe.heads
         self.normalise = Normalise()
-        self.trunk: Trunk = DetrTrunk(recipe.trunk)
+        self.trunk: Trunk = (DetrTrunk if recipe.trunk.kind == "detr" else MaskRcnnTrunk)(recipe.trunk)
         self.pyramid = Pyramid(self.trunk.channels, heads)
         self.context_decoder = ContextDecoder(heads.width)
         classes = {"things": len(THING_LABELS) * heads.things, "stuff": STUFF_CLASSES * heads.stuff}
@@ -77,30 +78,10 @@ class Network(nn.Module):
         self.gaze_head = GazeHead(heads) if heads.attention else None
 
     def hub_files(self) -> dict[str, hub.HubFile]:
-        """The published file behind each prefix of the state dict."""
-        return {f"trunk.{name}.": file for name, file in self.trunk.hub_files.items()}
+        return {f"trunk.{name}": file for name, file in self.trunk.hub_files.items()}
 
-    def pretrained(self) -> list[nn.Module]:
-        """The modules that stay frozen during warm-up."""
-        return [self.get_submodule(prefix[:-1]) for prefix in self.hub_files()]
-
-    def load_pretrained(self) -> None:
-        """Fills those modules from the hub."""
-        for module, file in zip(self.pretrained(), self.hub_files().values(), strict=True):
-            tensors = load_file(hub.fetch(file))
-            module.load_state_dict(
-                {
-                    k: v if k.endswith("num_batches_tracked") else tensors[k]
-                    for k, v in module.state_dict().items()
-                }
-            )
-
-    def train(self, mode: bool = True) -> Network:
-        """Pretrained batch norm keeps its statistics, also while it is fine-tuned."""
-        super().train(mode)
-        for module in self.pretrained():
-            module.eval()
-        return self
+    def pretrained(self) -> list[str]:
+        return [f"trunk.{name}" for name in self.trunk.pretrained]
 
     def predict(self, image: Tensor, labels: Detections | None = None) -> Outputs:
         """Takes RGB uint8 (B, H, W, 3), with sides that are multiples of 32."""
@@ -116,7 +97,8 @@ class Network(nn.Module):
         in_pixels = torch.stack([x0 * width, y0 * height, x1 * width, y1 * height], dim=2)
         rois = multi_level_roi_align(levels, in_pixels, ROI_SIZE)
         masks = self.mask_head(rois, proposals.embeddings, regions, context, detail)
-        out = Outputs(proposals, regions, masks, *self.instance_network(rois, proposals, pooled), pooled)
+        salience, presence = self.instance_network(rois, proposals, pooled)
+        out = Outputs(proposals, regions, masks, salience, presence, pooled)
         out.context = {name: head(semantic) for name, head in self.context_heads.items()}
         if self.has_saliency:
             out.saliency, out.side_outputs = self._saliency(out, context, detail)

@@ -45,8 +45,18 @@ class Trunk(nn.Module):
         channels: Of each level.
         embedding_width: D.
         hub_files: The published weights of each pretrained child module, by its name.
+        pretrained: The names of the modules that stay frozen during warm-up.
     """
 
     channels: tuple[int, int, int, int]
     embedding_width: int
     hub_files: dict[str, HubFile]
+    pretrained: list[str]
+
+
+def classify(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """Class logits (B, N, classes + 1), the last for no object -> confidence and class, both (B, N)."""
+    probabilities = logits.softmax(dim=2)[..., :-1]
+    confidence, (belief, best) = probabilities.sum(dim=2), probabilities.max(dim=2)
+    # A detector spreads its belief over several classes when the object is in none of them.
+    return confidence, best * (belief > confidence / 2)

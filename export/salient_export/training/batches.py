@@ -42,7 +42,7 @@ class Batches(Dataset[Batch]):
         self.weights = _weights(samples, recipe)
         proportions = np.log([sample.width / sample.height for sample in samples])
         self.shapes = np.abs(proportions[:, None] - np.log(ASPECTS)).argmin(axis=1)
-        classes = defaultdict(set)
+        classes: dict[str, set[int]] = defaultdict(set)
         for sample in samples:
             classes[sample.dataset] |= {one.category for one in sample.annotations or ()}
         self.all_classes = {dataset: len(found) >= 60 for dataset, found in classes.items()}
@@ -75,7 +75,7 @@ def _weights(samples: Sequence[Sample], recipe: Recipe) -> NDArray[np.float64]:
     kinds = np.array([kind_of(sample) for sample in samples])
     weights = np.array([1 / math.sqrt(sizes[kind_of(sample), sample.dataset]) for sample in samples])
     for kind in set(kinds):
-        share = max(getattr(recipe.schedule.mix, kind), 1e-9)
+        share = getattr(recipe.schedule.mix, kind)
         weights[kinds == kind] *= share / weights[kinds == kind].sum()
     return weights / weights.sum()
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from salient_export.networks.boxes import overlaps
 from salient_export.networks.layers import centres
 from salient_export.networks.mask_head import OUTSIDE
 from salient_export.networks.network import Outputs
@@ -40,7 +41,7 @@ def instance_losses(out: Outputs, batch: Batch, teacher: Outputs | None) -> dict
     known = 1 - F.avg_pool2d((owners == IGNORE).float(), 2)
     weight = matched.float()
     if teacher is not None:
-        iou, twin = _box_overlaps(out.proposals.boxes, teacher.proposals.boxes)[0].max(dim=2)
+        iou, twin = overlaps(out.proposals.boxes, teacher.proposals.boxes)[0].max(dim=2)
         taught = (
             teacher.masks.fine[torch.arange(len(twin), device=twin.device)[:, None], twin].float().sigmoid()
         )
@@ -73,21 +74,9 @@ def boundary_loss(logits: Tensor, masks: Tensor) -> Tensor:
     return 1 - 2 * iou / (1 + iou) + bce(logits, edges).mean(dim=(2, 3))
 
 
-def _box_overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """(B, M, 4) and (B, G, 4) -> IoU, and the share of each first box inside each second, both (B, M, G)."""
-    a, b = first.detach()[:, :, None], second[:, None]
-    both = (
-        (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2]))
-        .clamp(min=0)
-        .prod(dim=3)
-    )
-    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(dim=3) for box in (a, b))
-    return both / (area_a + area_b - both + 1e-9), both / (area_a + 1e-9)
-
-
 def _match(out: Outputs, batch: Batch) -> tuple[Tensor, Tensor]:
-    overlaps, inside = _box_overlaps(out.proposals.boxes, batch["boxes"])
-    iou, index = overlaps.max(dim=2)
+    ious, inside = overlaps(out.proposals.boxes, batch["boxes"])
+    iou, index = ious.max(dim=2)
     # A part of a salient mask counts as one object only if the detector sees no second one in it.
     crowded = ((inside > 0.7) & (out.proposals.confidence[..., None] > 0.7)).sum(dim=1) > 1
     whole = (iou > 0.75) & ~crowded.gather(1, index)

@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from salient_export.data import Sample
-from salient_export.networks.network import Network
+from salient_export.networks.base import BaseNetwork
 from salient_export.recipe import Schedule
 from salient_export.training.batches import Batches
 from salient_export.training.objective import Objective
@@ -48,7 +48,7 @@ def learning_rates(schedule: Schedule, step: int) -> tuple[float, float]:
 
 
 def fit_network(
-    model: TrainedModel, teacher: Network | None, samples: Sequence[Sample], run: Path, process: Process
+    model: TrainedModel, teacher: BaseNetwork | None, samples: Sequence[Sample], run: Path, process: Process
 ) -> None:
     """Trains `model.network` in place, from the run's checkpoint if it has one."""
     schedule = model.recipe.schedule
@@ -71,8 +71,8 @@ def fit_network(
     saved, recent = time.monotonic(), []
     for step, batch in enumerate(progress, first):
         if step in (first, schedule.steps):
-            for module in model.network.pretrained():
-                module.requires_grad_(step >= schedule.steps)
+            for name in model.network.pretrained():
+                model.network.get_submodule(name).requires_grad_(step >= schedule.steps)
             wrapped = _distributed(objective, process)
         torch.manual_seed(hash((schedule.seed, process.index, step)))
         heads_rate, trunk_rate = learning_rates(schedule, step)
@@ -114,8 +114,8 @@ def _distributed(objective: Objective, process: Process) -> nn.Module:
     return DistributedDataParallel(objective, find_unused_parameters=True, broadcast_buffers=False)
 
 
-def _optimizer(network: Network, schedule: Schedule, device: torch.device) -> torch.optim.Optimizer:
-    pretrained = tuple(network.hub_files())
+def _optimizer(network: BaseNetwork, schedule: Schedule, device: torch.device) -> torch.optim.Optimizer:
+    pretrained = tuple(f"{name}." for name in network.pretrained())
     groups = [
         {
             "params": [

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from salient_export.data import Sample
+from salient_export.networks.base import BaseNetwork
 from salient_export.networks.network import Network
 from salient_export.networks.trunk import Detections
 from salient_export.recipe import Recipe
@@ -23,7 +25,7 @@ class Objective(nn.Module):
     binary_balance: Tensor
 
     def __init__(
-        self, network: Network, teacher: Network | None, samples: Sequence[Sample], recipe: Recipe
+        self, network: BaseNetwork, teacher: BaseNetwork | None, samples: Sequence[Sample], recipe: Recipe
     ) -> None:
         super().__init__()
         self.network, self.teacher = network, teacher
@@ -36,21 +38,32 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         image = batch["image"]
         halved = torch.cuda.is_bf16_supported(False) if image.is_cuda else self.cpu_bfloat16
-        with torch.autocast(image.device.type, torch.bfloat16, enabled=halved):
+        precision = torch.autocast(image.device.type, torch.bfloat16, enabled=halved)
+        if not isinstance(self.network, Network):
+            with precision:
+                maps = self.network(image)
+            return self._region_losses(maps["regions"], maps["restriction"], batch)
+
+        with precision:
             out = self.network.predict(image, Detections(batch["boxes"], batch["classes"]))
-            taught = None if self.teacher is None else self.teacher.predict(image)
+            taught = self.teacher.predict(image) if isinstance(self.teacher, Network) else None
         losses = out.proposals.losses | instance_losses(out, batch, taught)
         if out.saliency is not None:
             losses |= saliency_losses(out.saliency, out.side_outputs, batch, taught)
         if out.gaze is not None:
-            density, restriction = batch["density"][:, 0], out.gaze.restriction
-            two_levels = torch.cat([torch.zeros_like(restriction), restriction], dim=1)
             losses["attention"] = attention_loss(out.gaze, batch, taught.gaze if taught else None)
-            losses["regions"] = region_loss(out.gaze.regions, density, self.balance)
-            losses["restriction"] = region_loss(two_levels, density, self.binary_balance)
+            losses |= self._region_losses(out.gaze.regions, out.gaze.restriction, batch)
         for name, logits in out.context.items():
             wanted = batch[name]
             if taught is not None and name in taught.context:
                 wanted = torch.where(wanted < logits.shape[1], wanted, taught.context[name].argmax(dim=1))
             losses[name] = 0.3 * context_loss(logits, wanted)
         return losses
+
+    def _region_losses(self, regions: Tensor, restriction: Tensor, batch: Batch) -> dict[str, Tensor]:
+        density = F.interpolate(batch["density"][:, :1], regions.shape[2:], mode="bilinear")[:, 0]
+        two_levels = torch.cat([torch.zeros_like(restriction), restriction], dim=1)
+        return {
+            "regions": region_loss(regions, density, self.balance),
+            "restriction": region_loss(two_levels, density, self.binary_balance),
+        }

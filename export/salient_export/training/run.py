@@ -11,8 +11,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from salient_export.networks.base import BaseNetwork
 from salient_export.networks.network import Network
 from salient_export.networks.rank_network import RankNetwork
+from salient_export.networks.segnet import SegNetRegions
 from salient_export.recipe import Recipe
 from salient_sdk.errors import ModelError
 from salient_sdk.files import atomic_write
@@ -27,7 +29,7 @@ class TrainedModel:
     """`datasets` names all that it learnt from, through a teacher too; `data` is where the last run read."""
 
     recipe: Recipe
-    network: Network
+    network: BaseNetwork
     ranker: RankNetwork | None
     datasets: list[str]
     data: Path | None = None
@@ -35,7 +37,7 @@ class TrainedModel:
     def weights(self) -> dict[str, Tensor]:
         """Keys "network.*" and "ranker.*", without the hub's tensors unless they were fine-tuned."""
         frozen = () if self.recipe.schedule.finetune_steps else self.network.hub_files()
-        skipped = tuple(f"network.{prefix}" for prefix in frozen)
+        skipped = tuple(f"network.{name}." for name in frozen)
         return {
             key: value for key, value in self._modules().state_dict().items() if not key.startswith(skipped)
         }
@@ -56,15 +58,15 @@ class TrainedModel:
 
 
 def new_model(recipe: Recipe, datasets: list[str], data: Path | None = None) -> TrainedModel:
-    """A pretrained trunk under untrained heads."""
-    network = Network(recipe)
-    network.load_pretrained()
+    """Untrained, but for the modules that come from pinned files."""
+    network = SegNetRegions(recipe) if recipe.trunk.kind == "vgg16" else Network(recipe)
+    network.load_hub_files()
     return TrainedModel(recipe, network, new_ranker(recipe, network), datasets, data)
 
 
-def new_ranker(recipe: Recipe, network: Network) -> RankNetwork | None:
+def new_ranker(recipe: Recipe, network: BaseNetwork) -> RankNetwork | None:
     """An untrained rank network, if the recipe has one."""
-    if not recipe.ranker.enabled:
+    if not (recipe.ranker.enabled and isinstance(network, Network)):
         return None
     return RankNetwork(recipe.ranker, network.trunk.embedding_width, recipe.heads.width)
 

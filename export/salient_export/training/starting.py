@@ -7,6 +7,7 @@ from pathlib import Path
 
 from salient_export.data import DataError, Sample, find_datasets, read_dataset
 from salient_export.recipe import Recipe
+from salient_export.training.batches import kind_of
 from salient_export.training.rank_examples import has_ranks
 from salient_export.training.run import INFO, TrainedModel, load_run, new_model
 from salient_sdk.store import open_bundle
@@ -14,12 +15,17 @@ from salient_sdk.store import open_bundle
 SHIPPED = "shipped"
 
 
-def read_training_data(root: Path) -> list[Sample]:
-    """The `train` split of every data set in or under `root`."""
+def read_training_data(root: Path, recipe: Recipe) -> list[Sample]:
+    """The `train` split of every data set in or under `root`, without the kinds that the recipe never draws."""
     samples = [sample for folder in find_datasets(root) for sample in read_dataset(folder, "train")]
     if not samples:
         raise DataError(f"{root} has no training images.")
-    return samples
+    shares = recipe.schedule.mix.model_dump()
+    drawn = [sample for sample in samples if shares[kind_of(sample)]]
+    if not drawn:
+        kinds = ", ".join(kind for kind, share in shares.items() if share and kind != "empty")
+        raise DataError(f"This recipe learns from labels of the kind {kinds}, and {root} has none.")
+    return drawn
 
 
 def load_earlier(source: Path, preset: str) -> TrainedModel:
@@ -45,7 +51,8 @@ def teachable(
         "things": any(s.things or any(one.category for one in s.annotations or ()) for s in samples),
         "stuff": any(sample.stuff for sample in samples),
     }
-    if teacher is None and not any(sample.annotations or sample.salient_mask for sample in samples):
+    untaught = teacher is None and recipe.trunk.kind != "vgg16"
+    if untaught and not any(sample.annotations or sample.salient_mask for sample in samples):
         raise DataError(
             "These images have no masks to learn objects from. Start from the shipped model with "
             f"--init {SHIPPED}, or add masks with `salient-export labels`."

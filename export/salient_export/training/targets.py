@@ -99,7 +99,7 @@ def _add_parts(targets: Targets) -> None:
     numbers[largest] = np.arange(1, len(largest) + 1)
     corner, extent = stats[largest, :2], stats[largest, 2:4]
     targets["boxes"][: len(largest)] = np.hstack([corner, corner + extent]) / np.tile(parts.shape[::-1], 2)
-    targets["owners"], targets["from_mask"] = numbers[parts], np.array(True)
+    targets["owners"], targets["from_mask"] = numbers[np.asarray(parts, np.intp)], np.array(True)
 
 
 def _densities(fixations: Fixations, view: View, longer_side: int) -> NDArray[np.float32]:

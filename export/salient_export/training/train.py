@@ -38,7 +38,7 @@ def train(
         teacher: A run or bundle whose answers stand in for missing labels.
     """
     with _process(device, workers) as process:
-        samples = read_training_data(data)
+        samples = read_training_data(data, recipe)
         start = load_earlier(init, recipe.preset) if init else None
         master = load_earlier(teacher, recipe.preset) if teacher else start
         recipe = teachable(
@@ -49,6 +49,8 @@ def train(
         model = runs.new_model(recipe, sorted(datasets), data.resolve())
         if start is not None:
             _inherit(model, start)
+        elif recipe.trunk.weights and recipe.trunk.kind != "detr":
+            model.network.start_from(recipe.trunk.weights)
         _claim(run, model, process)
 
         if not (run / runs.NETWORK).exists():
@@ -64,7 +66,8 @@ def train(
 
 
 def _inherit(model: runs.TrainedModel, start: runs.TrainedModel) -> None:
-    if start.recipe.schedule.finetune_steps and not model.recipe.schedule.finetune_steps:
+    tuned = start.recipe.schedule.finetune_steps and start.network.hub_files()
+    if tuned and not model.recipe.schedule.finetune_steps:
         raise ModelError(
             "The model of --init has a fine-tuned trunk: set schedule.finetune_steps to 1 or more."
         )

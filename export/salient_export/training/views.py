@@ -71,7 +71,7 @@ def random_view(
     across = min(width, height * aspect) * random.uniform(*zoom)
     sides = np.maximum(np.round([across, across / aspect]), 1).astype(int)
     start = np.round((np.array([width, height]) - sides) * random.random(2)).astype(int)
-    x0, y0, x1, y1 = *start.tolist(), *(start + sides).tolist()
+    x0, y0, x1, y1 = np.concatenate([start, start + sides]).tolist()
     return View((x0, y0, x1, y1), size, bool(random.integers(2)))
 
 
