@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession, SessionOptions
 
 FATAL_ONLY = 4
+SLOWER_REWRITES = ["QDQPropagationTransformer", "SkipLayerNormFusion"]
+"""The first moves rounding in front of a max pooling, whose 8-bit kernel is ten times slower than the float
+one. The second makes an operator that is slower than its two parts. Together they cost a sixth of a call."""
 
 
 def session_options(threads: int, *, optimize: bool = True) -> SessionOptions:
@@ -38,6 +41,8 @@ def open_session(path: Path, options: SessionOptions, provider: str, **settings:
 
     try:
         # The fall-back would print to stdout and go on with the CPU.
-        return onnxruntime.InferenceSession(str(path), options, [(provider, settings)], enable_fallback=0)
+        return onnxruntime.InferenceSession(
+            str(path), options, [(provider, settings)], enable_fallback=0, disabled_optimizers=SLOWER_REWRITES
+        )
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise EngineError(f"ONNX Runtime could not load {path}: {error}") from error
