@@ -48,7 +48,7 @@ CUTS = (Cut(6, 3), Cut(6, 2), Cut(6, 1), Cut(5, 6), Cut(3, 6), Cut(6, 6, 50))
 class Boxes(nn.Module):
     def __init__(self, cut: Cut, photos: Sequence[np.ndarray]) -> None:
         super().__init__()
-        lines = [f"trunk.decoder_layers={cut.decoder_layers}", f"trunk.proposals={PROPOSALS}"]
+        lines = [f"trunk.decoder_layers={cut.decoder_layers}"]
         network = Network(load_recipe("default", lines)).eval()
         network.load_hub_files()
         self.normalise, self.trunk = network.normalise, network.trunk
@@ -63,7 +63,7 @@ class Boxes(nn.Module):
             table.weight = nn.Parameter(table.weight[idle.argsort()[: cut.queries]])
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
-        return {"boxes": self.trunk(self.normalise(image)).boxes}
+        return {"boxes": self.trunk(self.normalise(image), PROPOSALS).boxes}
 
 
 def engine_of(cut: Cut, data: Path, cache: Path, threads: int) -> CpuEngine:

@@ -53,10 +53,10 @@ class HeadsRecipe(Section):
     deep_width: PositiveInt = 128
     width: PositiveInt = 64
     fine_width: PositiveInt = 16
-    mask_width: PositiveInt = 48
+    mask_width: PositiveInt = 32
     object_width: PositiveInt = 128
     object_grid: Literal[1, 2, 7] = 2
-    dropout: float = Field(default=0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.05, ge=0, lt=1)
     siem: bool = True
     sscr: bool = True
     cit: bool = True
@@ -90,23 +90,25 @@ class RankerRecipe(Section):
 class Mix(Section):
     """How often each kind of image is drawn. Kinds that the data lacks are left out."""
 
-    salient: NonNegativeFloat = 0.48
-    objects: NonNegativeFloat = 0.31
-    gaze: NonNegativeFloat = 0.18
-    empty: NonNegativeFloat = 0.03
+    salient: NonNegativeFloat = 0.6
+    objects: NonNegativeFloat = 0.21
+    gaze: NonNegativeFloat = 0.17
+    empty: NonNegativeFloat = 0.02
 
 
 class Schedule(Section):
     """Warm-up with the trunk frozen for `steps`, then `finetune_steps` with everything free.
 
     A GPU trains in bfloat16 if it can. `cpu_bfloat16` pays only on a processor with AVX-512 BF16 or AMX.
+    Training takes at most `proposals` of the trunk's: the less confident ones seldom match a label.
     """
 
     seed: NonNegativeInt = 0
     steps: PositiveInt = 4000
-    batch_size: PositiveInt = 32
-    optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: PositiveFloat = 2e-3
+    batch_size: PositiveInt = 16
+    proposals: PositiveInt = 512
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
+    learning_rate: PositiveFloat = 7e-3
     weight_decay: NonNegativeFloat = 0.05
     clip_norm: PositiveFloat = 5.0
     finetune_steps: NonNegativeInt = 0

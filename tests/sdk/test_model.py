@@ -33,7 +33,7 @@ def test_the_functions_agree_with_analyze(model, photo):
 
 def test_filters_come_before_top_k_and_change_no_object(model, photo):
     coffee = photo.with_name("coffee.jpg")
-    last = [obj for obj in model.rank_objects(coffee, top_k=None) if obj.label == "spoon"][0]
+    last = next(obj for obj in model.rank_objects(coffee, top_k=None) if obj.label == "spoon")
     (only,) = model.rank_objects(coffee, top_k=1, labels={"spoon"})
     assert (only.rank, only.score, only.box) == (1, last.score, last.box)
     np.testing.assert_array_equal(only.mask, last.mask)

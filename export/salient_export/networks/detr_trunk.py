@@ -18,7 +18,6 @@ class DetrTrunk(Trunk):
 
     def __init__(self, recipe: TrunkRecipe) -> None:
         super().__init__()
-        self.proposals = min(recipe.proposals, QUERIES)
         self.detr = Detr(recipe.decoder_layers)
         self.dinov2 = Dinov2() if recipe.dinov2 else None
         self.hub_files = {"detr": hub.DETR} | ({"dinov2": hub.DINOV2} if recipe.dinov2 else {})
@@ -26,7 +25,7 @@ class DetrTrunk(Trunk):
         self.channels = (256, 512, 1024 + (Dinov2.channels if recipe.dinov2 else 0), 2048 + WIDTH)
         self.embedding_width = WIDTH
 
-    def forward(self, image: Tensor, labels: Detections | None = None) -> TrunkOutput:
+    def forward(self, image: Tensor, count: int, labels: Detections | None = None) -> TrunkOutput:
         levels, memory, queries = self.detr(image)
         levels[3] = torch.cat([levels[3], memory.to(levels[3].dtype)], dim=1)
         if self.dinov2 is not None:
@@ -35,6 +34,6 @@ class DetrTrunk(Trunk):
         # Half precision would move box edges by whole pixels.
         with torch.autocast(image.device.type, enabled=False):
             confidence, classes = classify(self.detr.class_labels_classifier(queries))
-            confidence, (classes, queries) = most_confident(confidence, self.proposals, classes, queries)
+            confidence, (classes, queries) = most_confident(confidence, min(count, QUERIES), classes, queries)
             boxes = self.detr.boxes(queries).float()
         return TrunkOutput(levels, boxes, confidence, classes, queries)

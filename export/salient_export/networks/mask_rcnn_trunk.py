@@ -28,7 +28,6 @@ class MaskRcnnTrunk(Trunk):
 
     def __init__(self, recipe: TrunkRecipe) -> None:
         super().__init__()
-        self.proposals = recipe.proposals
         self.backbone = resnet_fpn_backbone(
             backbone_name=f"resnet{recipe.resnet}",
             weights=None,
@@ -42,7 +41,7 @@ class MaskRcnnTrunk(Trunk):
         self.channels, self.embedding_width = (WIDTH,) * 4, EMBEDDING
         self.hub_files, self.pretrained = {}, ["backbone.body"]
 
-    def forward(self, image: Tensor, labels: Detections | None = None) -> TrunkOutput:
+    def forward(self, image: Tensor, count: int, labels: Detections | None = None) -> TrunkOutput:
         levels = list(self.backbone(image).values())
         height, width = image.shape[2:]
         ones = torch.ones(1, device=image.device)
@@ -59,11 +58,11 @@ class MaskRcnnTrunk(Trunk):
         if labels is not None and truth is not None:
             losses |= self._losses(logits, offsets, candidates, truth, labels.classes)
 
-        count = self.rpn.count
-        boxes = clip(decode(candidates[:, :count], offsets[:, :count].detach() * self.offset_scale), extent)
-        confidence, classes = classify(logits[:, :count].detach())
+        own = slice(self.rpn.count)
+        boxes = clip(decode(candidates[:, own], offsets[:, own].detach() * self.offset_scale), extent)
+        confidence, classes = classify(logits[:, own].detach())
         confidence, (boxes, classes, embeddings) = most_confident(
-            suppress(confidence, boxes, 0.5), self.proposals, boxes, classes, embeddings
+            suppress(confidence, boxes, 0.5), count, boxes, classes, embeddings
         )
         return TrunkOutput(levels[:4], boxes / extent, confidence, classes, embeddings, losses)
 

@@ -60,6 +60,8 @@ class Network(BaseNetwork):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         heads = recipe.heads
+        self.proposals = recipe.trunk.proposals
+        self.training_proposals = min(self.proposals, recipe.schedule.proposals)
         self.normalise = Normalise()
         self.trunk: Trunk = (DetrTrunk if recipe.trunk.kind == "detr" else MaskRcnnTrunk)(recipe.trunk)
         self.pyramid = Pyramid(self.trunk.channels, heads)
@@ -85,7 +87,9 @@ class Network(BaseNetwork):
 
     def predict(self, image: Tensor, labels: Detections | None = None) -> Outputs:
         """Takes RGB uint8 (B, H, W, 3), with sides that are multiples of 32."""
-        proposals = self.trunk(self.normalise(image), labels)
+        proposals = self.trunk(
+            self.normalise(image), self.training_proposals if self.training else self.proposals, labels
+        )
         detail, *levels = self.pyramid(proposals.levels)
         semantic = self.context_decoder(levels)
         context = semantic if self.sscr is None else self.sscr(levels, semantic)

@@ -39,13 +39,12 @@ def multi_level_roi_align(levels: list[Tensor], boxes: Tensor, size: int, finest
         )
     side = (boxes[..., 2:] - boxes[..., :2]).prod(dim=2).sqrt().flatten()
     wanted = torch.floor(torch.log2(side / CANONICAL_SIZE) + math.log2(16 / finest_stride) + 1e-6)
-    wanted = wanted.clamp(0, len(levels) - 1)[:, None, None, None]
+    wanted = wanted.clamp(0, len(levels) - 1)
     owner = torch.arange(len(boxes), device=boxes.device).repeat_interleave(boxes.shape[1])
     rois = torch.cat([owner[:, None], boxes.flatten(0, 1)], dim=1)
-    # Sampling every level and choosing afterwards keeps shapes fixed, so a GPU never waits for the host.
-    pooled = [
-        roi_align(level.float(), rois, size, 1 / (finest_stride << i), SAMPLING_RATIO, aligned=True)
-        * (wanted == i)
-        for i, level in enumerate(levels)
-    ]
-    return sum(pooled[1:], pooled[0]).to(levels[0].dtype)
+    pooled = levels[0].new_zeros(len(rois), levels[0].shape[1], size, size)
+    for i, level in enumerate(levels):
+        own = wanted == i
+        scale = 1 / (finest_stride << i)
+        pooled[own] = roi_align(level.float(), rois[own], size, scale, SAMPLING_RATIO, True).to(pooled.dtype)
+    return pooled

@@ -39,7 +39,7 @@ class Detections:
 
 
 class Trunk(nn.Module):
-    """Base class. `forward(image, labels=None)` takes normalised (B, 3, H, W) and gives a `TrunkOutput`.
+    """Base class. `forward(image, count, labels=None)` takes normalised (B, 3, H, W) and gives `count` proposals.
 
     Attributes:
         channels: Of each level.

@@ -62,7 +62,7 @@ class Batches(Dataset[Batch]):
             return empty_targets(View((0, 0, *size), size, False)) | {"image": empty_scene(random, size)}
         # Gaze depends on framing and colour more than outlines do, so its images change less.
         gentle = kind_of(sample) == "gaze"
-        zoom = (0.8, 1.08) if gentle else (1.0, 1.5) if random.random() < 0.25 else (0.7, 1.05)
+        zoom = (0.8, 1.08) if gentle else (1.0, 1.5) if random.random() < 0.25 else (0.8, 1.05)
         view = random_view(random, sample.width, sample.height, size, zoom)
         image = view.image(load_image(sample.image).pixels, int(random.integers(256)))
         targets = make_targets(sample, view, self.all_classes[sample.dataset])

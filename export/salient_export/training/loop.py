@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from salient_export.data import Sample
 from salient_export.networks.base import BaseNetwork
 from salient_export.recipe import Schedule
 from salient_export.training.batches import Batches
+from salient_export.training.muon import Muon
 from salient_export.training.objective import Objective
 from salient_export.training.run import CHECKPOINT, TrainedModel, read_tensors, write_tensors
 from salient_sdk.errors import ModelError
@@ -38,10 +40,10 @@ class Process:
 
 
 def learning_rates(schedule: Schedule, step: int) -> tuple[float, float]:
-    """For the heads and for the trunk. Each phase ramps up, then falls along a cosine."""
+    """For the heads and for the trunk. Each phase ramps up, then falls linearly to 0."""
     tuning = step >= schedule.steps
     done, length = (step - schedule.steps, schedule.finetune_steps) if tuning else (step, schedule.steps)
-    factor = min((done + 1) / (0.03 * length), 1) * (1 + math.cos(math.pi * done / length)) / 2
+    factor = min((done + 1) / (0.03 * length), 1) * (1 - done / length)
     if tuning:
         return factor * schedule.finetune_learning_rate, factor * schedule.trunk_learning_rate
     return factor * schedule.learning_rate, 0
@@ -55,7 +57,7 @@ def fit_network(
     objective = Objective(model.network, teacher, samples, model.recipe)
     objective.to(process.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.network.train()
-    optimizer = _optimizer(model.network, schedule, process.device)
+    optimizer = _optimizer(model.network, schedule)
     first, last = _resume(run, model, optimizer), schedule.steps + schedule.finetune_steps
     loader = DataLoader(
         Batches(samples, model.recipe, process.index),
@@ -114,24 +116,25 @@ def _distributed(objective: Objective, process: Process) -> nn.Module:
     return DistributedDataParallel(objective, find_unused_parameters=True, broadcast_buffers=False)
 
 
-def _optimizer(network: BaseNetwork, schedule: Schedule, device: torch.device) -> torch.optim.Optimizer:
+def _optimizer(network: BaseNetwork, schedule: Schedule) -> torch.optim.Optimizer:
     pretrained = tuple(f"{name}." for name in network.pretrained())
-    groups = [
+    groups: dict[tuple[bool, bool, bool], list[Tensor]] = defaultdict(list)
+    for name, weight in network.named_parameters():
+        trunk, decays = name.startswith(pretrained), weight.ndim > 1
+        hidden = decays and not trunk and name.endswith(".weight") and min(weight.shape[:2]) >= 8
+        groups[trunk, decays, hidden].append(weight)
+    settings = [
         {
-            "params": [
-                weight
-                for name, weight in network.named_parameters()
-                if name.startswith(pretrained) == trunk and (weight.ndim > 1) == decays
-            ],
+            "params": weights,
             "trunk": trunk,
             "weight_decay": schedule.weight_decay * decays,
+            "orthogonal": hidden,
         }
-        for trunk in (False, True)
-        for decays in (False, True)
+        for (trunk, decays, hidden), weights in groups.items()
     ]
     if schedule.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=0.9)
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), foreach=device.type == "cuda")
+        return torch.optim.SGD(settings, momentum=0.9)
+    return (Muon if schedule.optimizer == "muon" else torch.optim.AdamW)(settings, betas=(0.9, 0.99))
 
 
 def _checkpoint(run: Path, model: TrainedModel, optimizer: torch.optim.Optimizer, step: int) -> None:

@@ -16,6 +16,7 @@ from salient_export.recipe import Recipe
 from salient_export.training.batches import Batch, level_weights
 from salient_export.training.instance_losses import instance_losses
 from salient_export.training.map_losses import attention_loss, context_loss, region_loss, saliency_losses
+from salient_export.training.precision import mixed_precision
 
 
 class Objective(nn.Module):
@@ -29,7 +30,7 @@ class Objective(nn.Module):
     ) -> None:
         super().__init__()
         self.network, self.teacher = network, teacher
-        self.cpu_bfloat16 = recipe.schedule.cpu_bfloat16
+        self.schedule = recipe.schedule
         if teacher is not None:
             teacher.requires_grad_(False).eval()
         self.register_buffer("balance", torch.from_numpy(level_weights(samples, recipe.heads.levels)))
@@ -37,8 +38,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         image = batch["image"]
-        halved = torch.cuda.is_bf16_supported(False) if image.is_cuda else self.cpu_bfloat16
-        precision = torch.autocast(image.device.type, torch.bfloat16, enabled=halved)
+        precision = mixed_precision(self.schedule, image.device)
         if not isinstance(self.network, Network):
             with precision:
                 maps = self.network(image)

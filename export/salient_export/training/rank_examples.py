@@ -16,6 +16,7 @@ from tqdm import tqdm
 from salient_export.data import Fixations, Sample, masks
 from salient_export.labels.ranks import DISTINCT_OBJECTS, object_scores
 from salient_export.metrics.overlap import mask_iou
+from salient_export.training.precision import mixed_precision
 from salient_export.training.run import TrainedModel
 from salient_sdk.decoding.descriptors import describe
 from salient_sdk.decoding.objects import Objects, find_objects
@@ -35,7 +36,7 @@ def has_ranks(sample: Sample) -> bool:
 def collect_examples(
     model: TrainedModel, samples: Sequence[Sample], device: torch.device
 ) -> dict[str, Tensor]:
-    """The rank graph's inputs for each image and its mirror image, padded to the most objects of any.
+    """The rank graph's inputs for each image, padded to the most objects of any.
 
     With them come `wanted` (E, N) in 0..1 and -1 for an empty slot, `weight` (E,), and `image` (E,), the
     index of the sample.
@@ -47,19 +48,14 @@ def collect_examples(
         image = torch.from_numpy(network_input(load_image(sample.image, pixels=pixels).preview, pixels)).to(
             device
         )
-        outputs = {
-            name: value.cpu().numpy() for name, value in network(torch.cat([image, image.flip(2)])).items()
-        }
-        for mirrored in (False, True):
-            view = {name: value[int(mirrored)] for name, value in outputs.items()}
-            objects = find_objects(view)
-            if len(objects):
-                wanted, weight = _wanted(sample, objects, mirrored)
-                inputs = describe(objects, view)
-                inputs["objects"] = inputs["objects"].astype(np.float16)
-                examples.append(
-                    inputs | {"wanted": wanted.astype(np.float32), "weight": weight, "image": index}
-                )
+        with mixed_precision(model.recipe.schedule, device):
+            named = network(image)
+        outputs = {k: (v.float() if v.is_floating_point() else v)[0].cpu().numpy() for k, v in named.items()}
+        objects = find_objects(outputs)
+        if len(objects):
+            wanted, weight = _wanted(sample, objects)
+            inputs = describe(objects, outputs)
+            examples.append(inputs | {"wanted": wanted.astype(np.float32), "weight": weight, "image": index})
     if not examples:
         return {}
     columns = {name: [torch.as_tensor(example[name]) for example in examples] for name in examples[0]}
@@ -71,10 +67,10 @@ def collect_examples(
     }
 
 
-def _wanted(sample: Sample, objects: Objects, mirrored: bool) -> tuple[NDArray[Any], float]:
+def _wanted(sample: Sample, objects: Objects) -> tuple[NDArray[Any], float]:
     ranked = [one for one in sample.annotations or () if one.rank]
     if ranked or sample.fixations is None:
-        found = (objects.logits > 0)[:, :, :: -1 if mirrored else 1]
+        found = objects.logits > 0
         labelled = np.array(
             [cv2.resize(masks.decode(one).view(np.uint8), found.shape[:0:-1]) for one in ranked]
         )
@@ -83,7 +79,7 @@ def _wanted(sample: Sample, objects: Objects, mirrored: bool) -> tuple[NDArray[A
         return values[iou.argmax(axis=1)] * (iou.max(axis=1) >= 0.5), 1.0
 
     # Boxes, not masks: an eye tracker is off by about a degree, which is more than many objects are wide.
-    boxes = objects.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0] if mirrored else objects.boxes
+    boxes = objects.boxes
     areas = np.zeros((len(boxes), sample.height, sample.width), bool)
     for area, (x0, y0, x1, y1) in zip(
         areas, np.round(boxes * ((sample.width, sample.height) * 2)), strict=True

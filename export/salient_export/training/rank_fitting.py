@@ -39,7 +39,7 @@ def fit_ranker(ranker: RankNetwork, examples: dict[str, Tensor], recipe: RankerR
         )
         # The gaze head has seen these images, and is further off on new ones.
         cues[..., :GAZE_CUES] += recipe.gaze_noise * torch.randn(*wanted.shape, 1)
-        logits = ranker.logits(objects.float(), cues, boxes, examples["scene"][chosen], wanted < 0)
+        logits = ranker.logits(objects, cues, boxes, examples["scene"][chosen], wanted < 0)
         optimizer.zero_grad()
         _loss(logits, wanted, recipe).backward()
         optimizer.step()
