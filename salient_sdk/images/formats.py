@@ -79,6 +79,8 @@ def _open_heif(file: IO[bytes]) -> ImageFile.ImageFile:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise ImageError('HEIC needs the heif extra: pip install "salient-sdk[heif]"') from None
+        raise ImageError(
+            'HEIC needs the heif extra: pip install ".[heif]" in the checkout, or pip install pillow-heif'
+        ) from None
     file.seek(0)
     return HeifImageFile(file)

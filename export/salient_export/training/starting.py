@@ -45,12 +45,6 @@ def teachable(
     recipe: Recipe, samples: Sequence[Sample], init: Recipe | None, teacher: Recipe | None
 ) -> Recipe:
     """Switches off the heads that nothing would train, so that no bundle gives the output of random weights."""
-    labelled = {
-        "saliency": any(sample.salient_mask for sample in samples),
-        "attention": any(sample.fixations for sample in samples),
-        "things": any(s.things or any(one.category for one in s.annotations or ()) for s in samples),
-        "stuff": any(sample.stuff for sample in samples),
-    }
     untaught = teacher is None and recipe.trunk.kind != "vgg16"
     if untaught and not any(sample.annotations or sample.salient_mask for sample in samples):
         raise DataError(
@@ -58,7 +52,7 @@ def teachable(
             f"--init {SHIPPED}, or add masks with `salient-export labels`."
         )
     heads = {}
-    for name, present in labelled.items():
+    for name, present in _labelled(samples).items():
         # A teacher's attention does not reach the region heads, which learn from fixations alone.
         source = init if name == "attention" else teacher
         heads[name] = getattr(recipe.heads, name) and (
@@ -66,3 +60,19 @@ def teachable(
         )
     ranks = any(map(has_ranks, samples)) or bool(init and init.ranker.enabled)
     return recipe.changed({"heads": heads, "ranker": {"enabled": recipe.ranker.enabled and ranks}})
+
+
+def would_forget(start: Recipe, samples: Sequence[Sample]) -> bool:
+    """Whether a model of that recipe has a head that these samples cannot teach."""
+    unlabelled = [name for name, present in _labelled(samples).items() if not present]
+    return start.trunk.kind != "vgg16" and any(getattr(start.heads, name) for name in unlabelled)
+
+
+def _labelled(samples: Sequence[Sample]) -> dict[str, bool]:
+    """For each optional head, whether any sample has labels for it."""
+    return {
+        "saliency": any(sample.salient_mask for sample in samples),
+        "attention": any(sample.fixations for sample in samples),
+        "things": any(s.things or any(one.category for one in s.annotations or ()) for s in samples),
+        "stuff": any(sample.stuff for sample in samples),
+    }

@@ -16,7 +16,7 @@ from salient_export.training import run as runs
 from salient_export.training.loop import Process, fit_network
 from salient_export.training.rank_examples import collect_examples, has_ranks
 from salient_export.training.rank_fitting import fit_ranker
-from salient_export.training.starting import load_earlier, read_training_data, teachable
+from salient_export.training.starting import load_earlier, read_training_data, teachable, would_forget
 from salient_sdk.errors import DeviceError, ModelError
 
 
@@ -33,14 +33,16 @@ def train(
     """Trains into the folder `run`, and skips whatever a killed attempt finished there.
 
     Args:
-        init: A run or bundle to start from. Unless `teacher` is given it also teaches, so that outputs
-            which the new data has no labels for are not forgotten.
+        init: A run or bundle to start from. If the data has no labels for one of its outputs, it is also
+            the default teacher, so that the output is not forgotten.
         teacher: A run or bundle whose answers stand in for missing labels.
     """
     with _process(device, workers) as process:
         samples = read_training_data(data, recipe)
         start = load_earlier(init, recipe.preset) if init else None
-        master = load_earlier(teacher, recipe.preset) if teacher else start
+        master = load_earlier(teacher, recipe.preset) if teacher else None
+        if master is None and start is not None and would_forget(start.recipe, samples):
+            master = start
         recipe = teachable(
             recipe, samples, start.recipe if start else None, master.recipe if master else None
         )
@@ -76,7 +78,13 @@ def _inherit(model: runs.TrainedModel, start: runs.TrainedModel) -> None:
         or start.recipe.heads.width != model.recipe.heads.width
     ):
         raise ModelError(f"The model of --init, {start.recipe.preset!r}, has another shape. Use its recipe.")
-    model.load(start.weights())
+    weights, own = start.weights(), model.weights()
+    for key in weights.keys() & own.keys():
+        # A layer that gained inputs, as with DINOv2, starts as it was and learns what they add.
+        old, new = weights[key], own[key]
+        if old.ndim == 4 and old.shape[0] == new.shape[0] and old.shape[1] < new.shape[1]:
+            weights[key] = torch.cat([old, torch.zeros_like(new[:, old.shape[1] :])], dim=1)
+    model.load(weights)
 
 
 def _claim(run: Path, model: runs.TrainedModel, process: Process) -> None:
