@@ -54,7 +54,9 @@ def test_commands_and_their_options_exist(page):
 
     programs = {"salient": get_command(app), "salient-export": get_command(export_app)}
     for code in blocks(page, "sh|bash"):
-        for program, rest in re.findall(r"(?:^|&& )(salient|salient-export) ([^|&>\n]*)", code, re.MULTILINE):
+        for program, rest in re.findall(
+            r"(?:^|&& )(salient|salient-export) ([^|&>\n]*)", code.replace("\\\n", " "), re.MULTILINE
+        ):
             command, words = programs[program], shlex.split(rest, comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]

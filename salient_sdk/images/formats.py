@@ -79,8 +79,6 @@ def _open_heif(file: IO[bytes]) -> ImageFile.ImageFile:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise ImageError(
-            'HEIC needs the heif extra: pip install ".[heif]" in the checkout, or pip install pillow-heif'
-        ) from None
+        raise ImageError('HEIC needs the heif extra: pip install ".[heif]" in the checkout') from None
     file.seek(0)
     return HeifImageFile(file)

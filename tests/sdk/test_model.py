@@ -54,7 +54,7 @@ def plain_pictures():
     yield (x * 255 // 640).astype(np.uint8)
 
 
-@pytest.mark.parametrize("pixels", plain_pictures())
+@pytest.mark.parametrize("pixels", list(plain_pictures()))
 def test_a_picture_of_nothing_gives_nothing(model, pixels):
     scene = model.analyze(pixels)
     assert len(scene.ranking) == 0 and not scene.segmentation.mask.any()

@@ -112,7 +112,7 @@ def test_heic(pixels, store_turned, orientation):
 
 def test_heic_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(ImageError, match=r"salient-sdk\[heif\]"):
+    with pytest.raises(ImageError, match=r"heif extra"):
         load_image(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(100))
 
 
