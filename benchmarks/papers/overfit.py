@@ -26,7 +26,7 @@ SMALL_MASK_RCNN = [
     "pixels=20480",
     "trunk={resnet=18, weights='timm/resnet18.a1_in1k', proposals=8, candidates=32}",
     "heads={deep_width=32, width=32, fine_width=16, mask_width=32, object_width=64}",
-    "ranker={width=32, spatial_widths=[8, 8, 16], steps=200}",
+    "ranker={width=32, spatial_widths=[8, 8, 16], epochs=3000}",
     "schedule={optimizer='adamw', batch_size=4, steps=200, learning_rate=1e-3, mix={empty=0}}",
     "schedule={finetune_steps=5, finetune_learning_rate=1e-5, trunk_learning_rate=1e-6}",
 ]

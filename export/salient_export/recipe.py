@@ -71,7 +71,10 @@ class HeadsRecipe(Section):
 
 
 class RankerRecipe(Section):
-    """The rank network and its training, which follows that of the heads."""
+    """The rank network and its training, which follows that of the heads.
+
+    It starts near the order of the predicted gaze. On a thousand images, more than a few epochs lose to that start.
+    """
 
     enabled: bool = True
     objective: Literal["listmle", "classification"] = "listmle"
@@ -80,10 +83,10 @@ class RankerRecipe(Section):
     spatial_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (8, 8, 16)
     sam: bool = True
     smm: bool = True
-    dropout: float = Field(default=0.3, ge=0, lt=1)
-    gaze_noise: NonNegativeFloat = 0.4
-    steps: PositiveInt = 600
-    learning_rate: PositiveFloat = 3e-3
+    dropout: float = Field(default=0.6, ge=0, lt=1)
+    gaze_noise: NonNegativeFloat = 0.15
+    epochs: PositiveInt = 8
+    learning_rate: PositiveFloat = 1.5e-3
     weight_decay: NonNegativeFloat = 0.1
 
 

@@ -26,6 +26,8 @@ CUES = (
 )
 """The columns of `cues`. Shares of gaze and area are logarithms, moved to lie around 0."""
 GAZE_CUES = 6
+CLAIM = 0.85
+"""The share of its gaze that a box takes from those around it: who looks at the soup also looks at the bowl."""
 
 
 def describe(objects: Objects, image: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
@@ -45,7 +47,7 @@ def describe(objects: Objects, image: Mapping[str, NDArray[Any]]) -> dict[str, N
 
     gaze = np.zeros((len(objects), GAZE_CUES))
     if "attention" in image:
-        gaze = _log_share(_gaze(masks, objects.boxes, box_area, image["attention"]))
+        gaze = _log_share(_gaze(masks, objects, box_area, image["attention"]))
     areas = _log_share(np.stack([masks.mean(axis=(1, 2)), box_area], axis=1))
     cues = np.column_stack([gaze, areas, 4 * objects.confidence - 3, objects.salience, objects.classes == 0])
     inputs = {
@@ -59,20 +61,20 @@ def describe(objects: Objects, image: Mapping[str, NDArray[Any]]) -> dict[str, N
 
 def _gaze(
     masks: NDArray[np.float32],
-    boxes: NDArray[np.float32],
+    objects: Objects,
     box_area: NDArray[np.float32],
     logits: NDArray[np.float32],
 ) -> NDArray[np.float64]:
     density = np.exp(logits - logits.max(axis=(1, 2), keepdims=True))
     peak = (masks * density[0]).max(axis=(1, 2))
     density /= density.sum(axis=(1, 2), keepdims=True)
-    rows, columns = density.shape[1:]
+    boxes, (rows, columns) = objects.boxes, density.shape[1:]
     down, across = _coverage(boxes[:, 1], boxes[:, 3], rows), _coverage(boxes[:, 0], boxes[:, 2], columns)
     whole = down[:, :, None] * across[:, None]
     own, unclaimed = np.empty_like(whole), np.ones((rows, columns), np.float32)
     for i in np.argsort(box_area):
         own[i] = whole[i] * unclaimed
-        unclaimed -= own[i]
+        unclaimed -= CLAIM * objects.confidence[i] * own[i]
     in_mask, in_own, in_whole = (np.einsum("nhw,chw->nc", part, density) for part in (masks, own, whole))
     return np.column_stack([in_mask, in_own, in_whole[:, 0], peak / 4])
 

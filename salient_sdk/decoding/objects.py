@@ -10,11 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.coco import COCO_IDS
 from salient_sdk.decoding.overlaps import LIMIT, distinct, separate
 from salient_sdk.decoding.unexplained import unexplained
 
 MIN_CONFIDENCE = 0.5
 MIN_CELLS = 2
+BACKDROP = 0.35
+"""An object with less of it salient does not explain that part: it is a leaf, and the part is a beetle."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,12 @@ def find_objects(image: Mapping[str, NDArray[Any]]) -> Objects:
 
     if "saliency" in image:
         saliency = np.asarray(cv2.resize(image["saliency"][0], image["masks"].shape[:0:-1]), np.float32)
-        for salient, mask in zip(objects.salience[:, None], objects.logits > 0, strict=True):
-            # The instance network and the final map vote, so that the flag agrees with the mask that users see.
-            salient[0] = (salient[0] + 2 * np.mean(saliency[mask] > 0)) / 3
-        objects = objects + _unknown(*unexplained(saliency, objects.logits), objects.embeddings.shape[1])
+        shares = np.array([np.mean(saliency[mask] > 0) for mask in objects.logits > 0])
+        # The instance network and the final map vote, so that the flag agrees with the mask that users see.
+        objects.salience[:] = (objects.salience + 2 * shares) / 3
+        # The salient part of a person is their face.
+        known = objects.logits[(shares >= BACKDROP) | (objects.classes == COCO_IDS["person"])]
+        objects = objects + _unknown(*unexplained(saliency, known), objects.embeddings.shape[1])
 
     separate(objects.logits)
     objects = objects[np.count_nonzero(objects.logits > 0, axis=(1, 2)) >= MIN_CELLS]

@@ -11,7 +11,7 @@ from salient_sdk.decoding.overlaps import LIMIT
 MIN_IMAGE_SHARE = 0.002
 MIN_SALIENT_SHARE = 0.12
 """Of all that is salient. Less is a rim or a limb that an object's mask missed."""
-MIN_CONFIDENCE = 0.75
+MIN_CONFIDENCE = 0.8
 
 _SQUARE = np.ones((3, 3), np.uint8)
 

@@ -53,6 +53,6 @@ def small():
         "trunk.resnet=18",
         "trunk.candidates=16",
         "heads={deep_width=16, width=16, fine_width=8, mask_width=8, object_width=16}",
-        "ranker={width=8, spatial_widths=[4, 4, 4], steps=10}",
+        "ranker={width=8, spatial_widths=[4, 4, 4]}",
         "schedule={batch_size=2, steps=2, optimizer='adamw', learning_rate=5e-3}",
     ]

@@ -61,7 +61,7 @@ def test_heads_without_labels_are_left_out(shapes, small, tmp_path):
 def test_gaze_alone_fine_tunes_the_shipped_model_but_cannot_start_one(shapes, tmp_path):
     ignored = shutil.ignore_patterns("stuff", "masks", "*.json")
     data = shutil.copytree(shapes, tmp_path / "gaze", ignore=ignored)
-    recipe = load_recipe("fast", ["schedule={steps=2, batch_size=2}", "ranker.steps=2"])
+    recipe = load_recipe("fast", ["schedule={steps=2, batch_size=2}"])
     with pytest.raises(DataError, match="--init shipped"):
         train(recipe, data, tmp_path / "run", device="cpu")
     train(recipe, data, tmp_path / "run", init=Path("shipped"), device="cpu")

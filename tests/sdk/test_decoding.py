@@ -4,7 +4,7 @@ import numpy as np
 
 from salient_sdk.decoding import decode
 
-LABELS = ("", "table", "cup", "person")
+LABELS = ("", "person", "table", "cup")
 SIDE = 32
 
 
@@ -58,6 +58,13 @@ def test_a_salient_area_that_no_proposal_explains_is_an_object_without_a_label()
     unknown, person = objects_of(("person", 0.9, (0, 0, 8, 30)), salient=(16, 4, 28, 20))
     assert (unknown.label, unknown.salient, unknown.box) == (None, True, (0.5, 0.125, 0.875, 0.625))
     assert (person.label, person.salient) == ("person", False)
+
+
+def test_a_small_salient_part_is_an_object_on_a_table_but_not_on_a_person():
+    unknown, table = objects_of(("table", 0.9, (0, 0, 32, 32)), salient=(8, 8, 16, 16))
+    assert (unknown.label, unknown.box) == (None, (0.25, 0.25, 0.5, 0.5))
+    assert (table.logits > 0).sum() == 32 * 32 - 64
+    assert len(objects_of(("person", 0.9, (0, 0, 32, 32)), salient=(8, 8, 16, 16))) == 1
 
 
 def test_the_rim_around_a_known_object_is_not_another():

@@ -26,6 +26,9 @@ from salient_export.networks.trunk import Detections, Trunk, TrunkOutput
 from salient_export.recipe import Recipe
 from salient_sdk.store import hub
 
+SHARPNESS = 1.5
+"""Scales the salient logits after training, which leaves a haze around objects. Chosen by S-measure on train."""
+
 
 @dataclass
 class Outputs:
@@ -134,7 +137,7 @@ class Network(BaseNetwork):
             "features": out.features,
         }
         if out.saliency is not None:
-            named |= {"salience": out.salience.sigmoid(), "saliency": out.saliency}
+            named |= {"salience": out.salience.sigmoid(), "saliency": SHARPNESS * out.saliency}
         if out.gaze is not None:
             named |= vars(out.gaze)
         return named | {name: logits.argmax(dim=1).int() for name, logits in out.context.items()}

@@ -9,7 +9,10 @@ from torch.nn import functional as F
 from salient_export.networks.selective_attention import SelectiveAttention
 from salient_export.networks.spatial_mask import SpatialMask
 from salient_export.recipe import RankerRecipe
-from salient_sdk.decoding.descriptors import CUES, GAZE_CUES
+from salient_sdk.decoding.descriptors import CUES
+
+START = {"early gaze in the box, less smaller boxes": 0.85, "early gaze in the mask": 0.15}
+"""The weights of the cues in an untrained network."""
 
 
 def classification_scores(logits: Tensor) -> Tensor:
@@ -47,8 +50,8 @@ class RankNetwork(nn.Module):
         # Few images have fixation order, so the network starts from the gaze mass and learns a correction.
         self.direct = nn.Linear(len(CUES), outputs)
         with torch.no_grad():
-            self.direct.weight.zero_()
-            self.direct.weight[:, :GAZE_CUES] = torch.linspace(1, -1, outputs)[:, None] / GAZE_CUES
+            start = torch.tensor([START.get(cue, 0.0) for cue in CUES])
+            self.direct.weight.copy_(torch.linspace(1, -1, outputs)[:, None] * start)
 
     def logits(self, objects: Tensor, cues: Tensor, boxes: Tensor, scene: Tensor, padding: Tensor) -> Tensor:
         """Batched inputs and bool (B, N), true for empty slots -> (B, N, 1), or (B, N, ranks + 1)."""

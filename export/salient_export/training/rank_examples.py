@@ -18,7 +18,7 @@ from salient_export.labels.ranks import DISTINCT_OBJECTS, object_scores
 from salient_export.metrics.overlap import mask_iou
 from salient_export.training.precision import mixed_precision
 from salient_export.training.run import TrainedModel
-from salient_sdk.decoding.descriptors import describe
+from salient_sdk.decoding.descriptors import CLAIM, describe
 from salient_sdk.decoding.objects import Objects, find_objects
 from salient_sdk.images import load_image
 from salient_sdk.preprocess import network_input
@@ -86,9 +86,15 @@ def _wanted(sample: Sample, objects: Objects) -> tuple[NDArray[Any], float]:
     ):
         area[int(y0) : int(y1), int(x0) : int(x1)] = True
     if sample.fixations.observer is not None:
-        return object_scores(sample.fixations, areas) / DISTINCT_OBJECTS, 1.0
+        return _scores(sample.fixations, areas) / DISTINCT_OBJECTS, 1.0
     # With an observer for each fixation DistFixSeq is the share of fixations. A person visits an object
     # at least once in about four tries.
     each_alone = Fixations(sample.fixations.xy, np.arange(len(sample.fixations.xy), dtype=np.int32))
-    share = object_scores(each_alone, areas) / (DISTINCT_OBJECTS - 1)
+    share = _scores(each_alone, areas) / (DISTINCT_OBJECTS - 1)
     return 0.85 * (1 - (1 - share) ** 4), UNORDERED_WEIGHT
+
+
+def _scores(fixations: Fixations, areas: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """DistFixSeq, in which an area keeps a part of the fixations on smaller ones."""
+    alone = np.concatenate([object_scores(fixations, area[None]) for area in areas])
+    return CLAIM * object_scores(fixations, areas) + (1 - CLAIM) * alone

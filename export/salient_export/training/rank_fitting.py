@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -29,9 +31,10 @@ def list_mle(scores: Tensor, wanted: Tensor, top: int) -> Tensor:
 def fit_ranker(ranker: RankNetwork, examples: dict[str, Tensor], recipe: RankerRecipe) -> None:
     """Trains in place, and leaves the network in evaluation mode."""
     optimizer = torch.optim.AdamW(ranker.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay)
-    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, recipe.steps)
+    steps = math.ceil(recipe.epochs * len(examples["weight"]) / BATCH_SIZE)
+    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     ranker.train()
-    for _ in range(recipe.steps):
+    for _ in range(steps):
         chosen = torch.multinomial(examples["weight"], BATCH_SIZE, replacement=True)
         slots = int((examples["wanted"][chosen] >= 0).sum(dim=1).max())
         objects, cues, boxes, wanted = (

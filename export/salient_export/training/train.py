@@ -103,7 +103,10 @@ def _claim(run: Path, model: runs.TrainedModel, process: Process) -> None:
 def _train_ranker(
     model: runs.TrainedModel, samples: Sequence[Sample], run: Path, device: torch.device
 ) -> None:
-    if model.ranker is None or not samples:
+    """From scratch, also after `--init`: epochs would otherwise add up from run to run."""
+    torch.manual_seed(model.recipe.schedule.seed)
+    ranker = runs.new_ranker(model.recipe, model.network)
+    if ranker is None or not samples:
         return
     if not (run / runs.EXAMPLES).exists():
         examples = collect_examples(model, samples, device)
@@ -112,8 +115,8 @@ def _train_ranker(
                 "The network finds no object to rank. Train longer, or set ranker.enabled=false."
             )
         runs.write_tensors(run / runs.EXAMPLES, examples)
-    torch.manual_seed(model.recipe.schedule.seed)
-    fit_ranker(model.ranker, runs.read_tensors(run / runs.EXAMPLES), model.recipe.ranker)
+    fit_ranker(ranker, runs.read_tensors(run / runs.EXAMPLES), model.recipe.ranker)
+    model.ranker = ranker
 
 
 @contextmanager
