@@ -73,7 +73,8 @@ class HeadsRecipe(Section):
 class RankerRecipe(Section):
     """The rank network and its training, which follows that of the heads.
 
-    It starts near the order of the predicted gaze. On a thousand images, more than a few epochs lose to that start.
+    It corrects the order of the predicted gaze, and `shrinkage` is the cost of a correction's square. On a
+    thousand images, a free network does worse than the order that it starts from.
     """
 
     enabled: bool = True
@@ -85,8 +86,9 @@ class RankerRecipe(Section):
     smm: bool = True
     dropout: float = Field(default=0.6, ge=0, lt=1)
     gaze_noise: NonNegativeFloat = 0.15
+    shrinkage: NonNegativeFloat = 3.0
     epochs: PositiveInt = 8
-    learning_rate: PositiveFloat = 1.5e-3
+    learning_rate: PositiveFloat = 5e-3
     weight_decay: NonNegativeFloat = 0.1
 
 

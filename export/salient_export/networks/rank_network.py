@@ -11,8 +11,8 @@ from salient_export.networks.spatial_mask import SpatialMask
 from salient_export.recipe import RankerRecipe
 from salient_sdk.decoding.descriptors import CUES
 
-START = {"early gaze in the box, less smaller boxes": 0.85, "early gaze in the mask": 0.15}
-"""The weights of the cues in an untrained network."""
+PRIOR = CUES.index("early gaze in the box, less smaller boxes")
+"""Few images have fixation order, so the network starts from this cue and learns a correction."""
 
 
 def classification_scores(logits: Tensor) -> Tensor:
@@ -47,11 +47,12 @@ class RankNetwork(nn.Module):
             nn.ReLU(),
             nn.Linear(width, outputs),
         )
-        # Few images have fixation order, so the network starts from the gaze mass and learns a correction.
-        self.direct = nn.Linear(len(CUES), outputs)
-        with torch.no_grad():
-            start = torch.tensor([START.get(cue, 0.0) for cue in CUES])
-            self.direct.weight.copy_(torch.linspace(1, -1, outputs)[:, None] * start)
+        self.slope = nn.Parameter(torch.linspace(1, -1, outputs))
+        self.offset = nn.Parameter(torch.zeros(outputs))
+
+    def prior(self, cues: Tensor) -> Tensor:
+        """The logits before any correction."""
+        return cues[..., PRIOR : PRIOR + 1] * self.slope + self.offset
 
     def logits(self, objects: Tensor, cues: Tensor, boxes: Tensor, scene: Tensor, padding: Tensor) -> Tensor:
         """Batched inputs and bool (B, N), true for empty slots -> (B, N, 1), or (B, N, ranks + 1)."""
@@ -59,7 +60,7 @@ class RankNetwork(nn.Module):
         if self.sam is not None:
             features = self.sam(features, self.dropout(scene), padding)
         parts = [self.dropout(features), cues] + ([] if self.smm is None else [self.smm(boxes)])
-        return self.direct(cues) + self.layers(torch.cat(parts, dim=2))
+        return self.prior(cues) + self.layers(torch.cat(parts, dim=2))
 
     def scores(self, logits: Tensor) -> Tensor:
         """(B, N, outputs) -> (B, N) in 0..1."""

@@ -43,8 +43,9 @@ def fit_ranker(ranker: RankNetwork, examples: dict[str, Tensor], recipe: RankerR
         # The gaze head has seen these images, and is further off on new ones.
         cues[..., :GAZE_CUES] += recipe.gaze_noise * torch.randn(*wanted.shape, 1)
         logits = ranker.logits(objects, cues, boxes, examples["scene"][chosen], wanted < 0)
+        correction = (logits - ranker.prior(cues)).square().mean(dim=2)
         optimizer.zero_grad()
-        _loss(logits, wanted, recipe).backward()
+        (_loss(logits, wanted, recipe) + recipe.shrinkage * weighted_mean(correction, wanted >= 0)).backward()
         optimizer.step()
         decay.step()
     ranker.eval()
