@@ -26,13 +26,13 @@ SMALL_MASK_RCNN = [
     "pixels=20480",
     "trunk={resnet=18, weights='timm/resnet18.a1_in1k', proposals=8, candidates=32}",
     "heads={deep_width=32, width=32, fine_width=16, mask_width=32, object_width=64}",
-    "ranker={width=32, spatial_widths=[8, 8, 16], epochs=3000}",
-    "schedule={optimizer='adamw', batch_size=4, steps=200, learning_rate=1e-3, mix={empty=0}}",
+    "ranker={width=32, spatial_widths=[8, 8, 16], epochs=2000}",
+    "schedule={optimizer='adamw', batch_size=4, steps=120, learning_rate=1e-3, mix={empty=0}}",
     "schedule={finetune_steps=5, finetune_learning_rate=1e-5, trunk_learning_rate=1e-6}",
 ]
 SMALL_SEGNET = [
     "pixels=6144",
-    "schedule={batch_size=4, finetune_steps=120, trunk_learning_rate=1e-4, finetune_learning_rate=0.03}",
+    "schedule={batch_size=4, finetune_steps=80, trunk_learning_rate=1e-4, finetune_learning_rate=0.03}",
 ]
 
 

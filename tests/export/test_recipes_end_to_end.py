@@ -21,7 +21,9 @@ def deploy(shapes, small, tmp_path, monkeypatch):
 
 
 def test_thesis_context_gives_masks_and_context_but_no_attention(deploy, photo):
-    seg = deploy("thesis-context", "trunk.weights=''", "schedule.finetune_steps=1").segment_salient(photo)
+    # A faster start makes the detector reject every box alike, and each runtime breaks those ties its own way.
+    schedule = "schedule={learning_rate=1e-5, finetune_steps=1, finetune_learning_rate=1e-5}"
+    seg = deploy("thesis-context", "trunk.weights=''", schedule).segment_salient(photo)
     assert seg.mask.shape == seg.context.stuff.shape == seg.context.things.shape == (512, 512)
     with pytest.raises(ModelError, match="no attention output"):
         _ = seg.attention
@@ -29,7 +31,7 @@ def test_thesis_context_gives_masks_and_context_but_no_attention(deploy, photo):
 
 @pytest.mark.parametrize("upsampling", ["unpooling", "deconvolution"])
 def test_segnet_learns_regions_and_has_no_objects(deploy, shapes, upsampling):
-    schedule = "schedule={finetune_steps=60, finetune_learning_rate=3e-3, trunk_learning_rate=1e-3}"
+    schedule = "schedule={finetune_steps=150, finetune_learning_rate=3e-3, trunk_learning_rate=1e-3}"
     model = deploy(
         "segnet-regions", "trunk.weights=''", "heads.width=8", f"heads.upsampling='{upsampling}'", schedule
     )

@@ -52,7 +52,7 @@ class MaskRcnnTrunk(Trunk):
             # The box head sees good boxes from the first step. They never reach the other heads.
             candidates = torch.cat([candidates, truth], dim=1)
 
-        rois = multi_level_roi_align(levels[:4], candidates, GRID, finest_stride=4)
+        rois = multi_level_roi_align(levels[1:4], candidates, GRID)
         embeddings = self.box_head(rois).unflatten(0, candidates.shape[:2])
         logits, offsets = self.classifier(embeddings).float(), self.offsets(embeddings).float()
         if labels is not None and truth is not None:
