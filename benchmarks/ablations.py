@@ -23,7 +23,7 @@ from salient_export.training.run import read_recipe
 from salient_export.training.train import train
 from salient_sdk import Model
 
-SHORT = ["pixels=49152", "ranker.enabled=false", "schedule={steps=150, batch_size=8}"]
+SHORT = ["pixels=49152", "ranker.enabled=false", "schedule={steps=100, batch_size=8}"]
 HEADS = ("siem", "sscr", "cit", "pixel_stream", "csa")
 RANKERS = {
     "no_sam": {"sam": False},

@@ -29,7 +29,7 @@ def preset():
 @pytest.fixture(scope="module")
 def network(preset):
     network = Network(Recipe.model_validate(preset.entry.recipe))
-    network.load_pretrained()
+    network.load_hub_files()
     weights = load_bundle_weights(preset.folder.parent, preset.name)
     missing, _ = torch.nn.ModuleDict({"network": network}).load_state_dict(weights, strict=False)
     assert all(key.startswith("network.trunk.") for key in missing)
