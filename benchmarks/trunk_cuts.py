@@ -42,7 +42,7 @@ class Cut(NamedTuple):
 
 SIZES = ((512, 384), (384, 288), (320, 256), (288, 224), (256, 192), (192, 160))
 CUT_SIZE = (288, 224)
-CUTS = (Cut(6, 3), Cut(6, 2), Cut(6, 1), Cut(5, 6), Cut(3, 6), Cut(6, 6, 50))
+CUTS = (Cut(6, 3), Cut(6, 1), Cut(3, 6), Cut(6, 6, 50))
 
 
 class Boxes(nn.Module):

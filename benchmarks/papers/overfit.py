@@ -75,7 +75,10 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="a change to every recipe")
     args = parser.parse_args()
     cases = {
-        "thesis-ranker": (write_assr(args.data / "osie", args.out / "assr"), SMALL_MASK_RCNN),
+        "thesis-ranker": (
+            write_assr(args.data / "osie", args.out / "assr"),
+            [*SMALL_MASK_RCNN, "schedule.steps=350"],
+        ),
         "thesis-context": (write_scas(args.data / "duts", args.out / "scas"), SMALL_MASK_RCNN),
         "segnet-regions": (write_gaze(args.data / "osie", args.out / "gaze", IMAGES), SMALL_SEGNET),
     }

@@ -20,11 +20,14 @@ if TYPE_CHECKING:
 GRID = 128
 """Crops are chosen on a square grid of this side, stretched over the image."""
 
-OBJECT_WEIGHT = 0.15
+OBJECT_WEIGHT = 0.1
 """What keeping the first object whole is worth, where all of the attention is worth 1."""
 
-HEAD_WEIGHT = 0.3
-"""The same for the head of the first object, if it is a person. Both halve with each rank."""
+HEAD_WEIGHT = 0.1
+"""The same for the head of the first object, if it is a person."""
+
+DECAY = 0.3
+"""What is left of both with each rank."""
 
 CENTRING = 0.03
 """The cost of having what is kept at the edge of the frame and not in its middle."""
@@ -43,7 +46,7 @@ class Interest:
         density /= max(density.sum(), 1e-12)
         self._keep: list[tuple[Span, float]] = []
         for obj in objects:
-            share = 0.5 ** (obj.rank - 1)
+            share = DECAY ** (obj.rank - 1)
             self._keep.append((obj.box, OBJECT_WEIGHT * share))
             if obj.label == "person":
                 self._keep.append((_head(obj.box, density, size), HEAD_WEIGHT * share))
@@ -86,9 +89,11 @@ class Interest:
         moment = within(profile * (edges[:-1] + edges[1:]) / 2)
         for span, weight in self._keep:
             low, high = span[axis], span[axis + 2]
+            if high - low > length:
+                continue  # It is cut wherever the window lies, so attention alone says where.
             first, last = np.maximum(starts, low), np.minimum(ends, high)
             # Half of an object is worth much less than half of the whole.
-            kept = weight * ((last - first).clip(0) / min(high - low, length)) ** 4
+            kept = weight * ((last - first).clip(0) / (high - low)) ** 4
             worth += kept
             moment += kept * (first + last) / 2
         off_centre = np.abs(moment - worth * (starts + ends) / 2) / (length / 2)
