@@ -57,7 +57,7 @@ def test_commands_and_their_options_exist(page):
         for program, rest in re.findall(
             r"(?:^|&& )(salient|salient-export) ([^|&>\n]*)", code.replace("\\\n", " "), re.MULTILINE
         ):
-            command, words = programs[program], shlex.split(rest, comments=True)
+            command, words = programs[program], shlex.split(rest.partition("--ros-args")[0], comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 import threading
 from collections.abc import Iterator
@@ -17,7 +18,13 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000
 
 HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
+TOO_LARGE = (Image.DecompressionBombError, Image.DecompressionBombWarning)
+
 _limit_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while it is held.
+    os.register_at_fork(
+        before=_limit_lock.acquire, after_in_parent=_limit_lock.release, after_in_child=_limit_lock.release
+    )
 
 
 def open_header(file: IO[bytes], max_pixels: int) -> ImageFile.ImageFile:
@@ -25,11 +32,9 @@ def open_header(file: IO[bytes], max_pixels: int) -> ImageFile.ImageFile:
 
     `Image.open` would apply Pillow's own size limit, which is process-wide and belongs to the application.
     """
-    try:
+    # Several readers apply that limit themselves.
+    with _pillow_limit(max_pixels), suppress(*TOO_LARGE):
         return _open(file)
-    except Image.DecompressionBombError:  # The WebP and GIF readers apply that limit themselves.
-        with _pillow_limit(max_pixels), suppress(Image.DecompressionBombError):
-            return _open(file)
     raise ImageError(f"The image has more than max_pixels={max_pixels:,}.")
 
 
@@ -39,14 +44,18 @@ def decode(image: Image.Image) -> None:
     if image.format == "TIFF" and pixels > (Image.MAX_IMAGE_PIXELS or pixels):
         with _pillow_limit(pixels):  # This reader applies the limit when it sets memory aside.
             image.load_prepare()  # type: ignore[attr-defined]
+    if image.format == "AVIF" and 2 * pixels > (Image.MAX_IMAGE_PIXELS or 2 * pixels):
+        with _pillow_limit(2 * pixels):  # This one gives half of the limit to its decoder.
+            image.load()
     image.load()
 
 
 @contextmanager
 def _pillow_limit(pixels: int) -> Iterator[None]:
-    """Raises Pillow's limit for an instant, and only ever for an image that is past it."""
+    """Raises Pillow's limit briefly, and never lowers it."""
     with _limit_lock:
-        before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, pixels
+        before = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = before and max(before, pixels)
         try:
             yield
         finally:

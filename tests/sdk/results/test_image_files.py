@@ -210,6 +210,13 @@ def test_too_many_pixels_are_refused_from_the_header(pixels, encode):
         load_image(data)
 
 
+def test_a_jpeg_that_pillow_would_warn_about_loads_silently(monkeypatch, encode, recwarn):
+    data = encode(Image.new("RGB", (1600, 1400)), "JPEG")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2_000_000)
+    assert load_image(data).width == 1600
+    assert not recwarn.list
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_only_our_limit_counts_and_pillows_stays(monkeypatch, encode, format):
     data = encode(Image.new("RGB", (1600, 1400)), format, **({"speed": 10} if format == "AVIF" else {}))
