@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -13,7 +13,8 @@ from salient_sdk.errors import ImageError
 
 if TYPE_CHECKING:
     from salient_sdk.images import ImageSource, Picture
-    from salient_sdk.model import Model
+    from salient_sdk.options import Options
+    from salient_sdk.predictor import Predictor
     from salient_sdk.results import Scene
 
 T = TypeVar("T")
@@ -47,14 +48,7 @@ def read_ahead(items: Iterable[T], count: int) -> Iterator[T]:
 
 
 def analyze_many(
-    model: Model,
-    images: Iterable[ImageSource],
-    *,
-    top_k: int | None = 5,
-    labels: Collection[str] | None = None,
-    min_confidence: float = 0.0,
-    channels: str = "rgb",
-    restrict_regions: bool = True,
+    model: Predictor, images: Iterable[ImageSource], options: Options
 ) -> Iterator[Scene | ImageError]:
     """Yields the scene of each image, or the error that it gave. See `Model.analyze_many`."""
     if isinstance(images, str | bytes | os.PathLike):
@@ -62,7 +56,7 @@ def analyze_many(
 
     def load(image: ImageSource) -> Picture | ImageError:
         try:
-            return model.load(image, channels=channels)
+            return model.load(image, channels=options.channels)
         except ImageError as error:
             return error
 
@@ -80,10 +74,4 @@ def analyze_many(
             if isinstance(picture, ImageError):
                 yield picture
             else:
-                yield model.analyze(
-                    picture,
-                    top_k=top_k,
-                    labels=labels,
-                    min_confidence=min_confidence,
-                    restrict_regions=restrict_regions,
-                )
+                yield model.scene(picture, options)

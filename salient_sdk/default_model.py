@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from salient_engines.forking import watch_forks
 from salient_sdk.images import ImageSource
 from salient_sdk.model import Model
+from salient_sdk.options import Keywords
 from salient_sdk.results import Ranking, Segmentation
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class _Shared:
@@ -31,22 +35,11 @@ class _Shared:
 _model = _Shared()
 
 
-def rank_objects(
-    image: ImageSource,
-    *,
-    top_k: int | None = 5,
-    labels: Collection[str] | None = None,
-    min_confidence: float = 0.0,
-    channels: str = "rgb",
-) -> Ranking:
+def rank_objects(image: ImageSource, **options: Unpack[Keywords]) -> Ranking:
     """The objects that draw most attention, in order. `Model.analyze` describes the arguments."""
-    return _model().rank_objects(
-        image, top_k=top_k, labels=labels, min_confidence=min_confidence, channels=channels
-    )
+    return _model().rank_objects(image, **options)
 
 
-def segment_salient(
-    image: ImageSource, *, channels: str = "rgb", restrict_regions: bool = True
-) -> Segmentation:
+def segment_salient(image: ImageSource, **options: Unpack[Keywords]) -> Segmentation:
     """The salient mask, regions and attention. `Model.analyze` describes the arguments."""
-    return _model().segment_salient(image, channels=channels, restrict_regions=restrict_regions)
+    return _model().segment_salient(image, **options)
