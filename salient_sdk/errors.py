@@ -15,3 +15,7 @@ class ModelError(SalientError):
 
 class DeviceError(SalientError):
     """The device that was asked for cannot be used."""
+
+
+class TooLargeError(ImageError):
+    """An image is past the pixel limit, or does not fit in memory."""
