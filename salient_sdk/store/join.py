@@ -77,7 +77,7 @@ class Constants:
             if foldable and all(name in self for name in node.input if name):
                 self._loaders |= {name: functools.partial(self._run, node, name) for name in node.output}
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._loaders
 
     def __getitem__(self, name: str) -> NDArray[Any]:

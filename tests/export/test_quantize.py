@@ -8,11 +8,11 @@ from torch import nn
 from torch.nn import functional as F
 
 from salient_engines.cpu import optimize
-from salient_export.exporting.calibration import Statistics
 from salient_export.exporting.folding import fold_batch_norm
-from salient_export.exporting.quantize import quantize
-from salient_export.exporting.rounding import weight_scales
-from salient_export.exporting.running import running
+from salient_export.exporting.quantizing import quantize
+from salient_export.exporting.quantizing.calibration import Statistics
+from salient_export.exporting.quantizing.rounding import weight_scales
+from salient_export.exporting.quantizing.running import running
 from salient_export.exporting.tracing import trace_network
 from salient_export.networks.layers import Residual, conv, upsample
 from salient_sdk.store.join import fill
@@ -52,7 +52,7 @@ def small():
         # A dead channel, as pretrained ResNets have.
         network.wide[1].weight[0], network.wide[1].bias[0] = 1e-12, 0.5
     weights = {f"network.{key}": value.numpy for key, value in network.eval().state_dict().items()}
-    fp32 = fold_batch_norm(trace_network(network, 128 * 128), weights)
+    fp32 = fold_batch_norm(trace_network(network, 128 * 128))
     int8 = quantize(fp32, weights, [{"image": picture(seed)} for seed in range(3)])
     return network, weights, {"fp32": fp32, "int8": int8}
 

@@ -18,7 +18,7 @@ from salient_export.data import DataError
 from salient_export.exporting import parity
 from salient_export.exporting.folding import fold_batch_norm
 from salient_export.exporting.photos import training_photos
-from salient_export.exporting.quantize import quantize
+from salient_export.exporting.quantizing import quantize
 from salient_export.exporting.tracing import trace_network, trace_ranker
 from salient_export.exporting.weights import compact
 from salient_export.training.run import TrainedModel, load_run, write_tensors
@@ -96,7 +96,7 @@ def add_preset(
 def _export_network(model: TrainedModel, photos: Images, folder: Path, report: Report) -> None:
     report(f"{folder.name}: exporting")
     weights = {f"network.{key}": value.numpy for key, value in model.network.state_dict().items()}
-    graph = fold_batch_norm(trace_network(model.network, model.recipe.pixels), weights)
+    graph = fold_batch_norm(trace_network(model.network, model.recipe.pixels))
     onnx.save(graph, folder / NETWORK)
     report(f"{folder.name}: calibrating INT8 on {len(photos)} training images")
     onnx.save(quantize(graph, weights, ({"image": photo} for photo in photos)), folder / NETWORK_INT8)

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 import onnx
+import onnx_ir as ir
 
-from salient_export.exporting.editing import Editor, attribute, attributes, bias_of
-from salient_sdk.store.join import Loader
+from salient_export.exporting.rewriting import constant, finish, follower, inputs_of, replace
 
 
-def fold_batch_norm(model: onnx.ModelProto, weights: Mapping[str, Loader]) -> onnx.ModelProto:
-    editor = Editor(model, weights)
-    add = editor.add
-    filter_axes = editor.constant(np.array([1, 2, 3]))
-    for conv in editor.nodes:
-        norm = editor.follower(conv.output[0], "BatchNormalization")
-        if conv.op_type != "Conv" or norm is None or len(attribute(conv, "strides", ())) != 2:
+def fold_batch_norm(proto: onnx.ModelProto) -> onnx.ModelProto:
+    model = ir.from_proto(proto)
+    tape = ir.tape.Tape(model.graph)
+    op = tape.op
+    filter_axes = constant(tape, np.array([1, 2, 3]))
+    for conv in tuple(model.graph):
+        norm = follower(conv.outputs[0], "BatchNormalization")
+        if conv.op_type != "Conv" or norm is None or len(conv.attributes.get_ints("strides", ())) != 2:
             continue
-        gamma, beta, mean, variance = norm.input[1:]
-        epsilon = editor.constant(np.float32(attribute(norm, "epsilon", 1e-5)))
-        gain = add("Div", gamma, add("Sqrt", add("Add", variance, epsilon)))
-        if bias := bias_of(conv):
-            mean = add("Sub", mean, bias)
-        weight = add("Mul", conv.input[1], add("Unsqueeze", gain, filter_axes))
-        shift = add("Sub", beta, add("Mul", mean, gain))
-        add("Conv", conv.input[0], weight, shift, output=norm.output[0], **attributes(conv))
-    return editor.finish()
+        source, weight, *bias = inputs_of(conv)
+        gamma, beta, mean, variance = inputs_of(norm)[1:]
+        epsilon = constant(tape, np.float32(norm.attributes.get_float("epsilon", 1e-5)))
+        gain = op("Div", [gamma, op("Sqrt", [op("Add", [variance, epsilon])])])
+        if bias:
+            mean = op("Sub", [mean, *bias])
+        weight = op("Mul", [weight, op("Unsqueeze", [gain, filter_axes])])
+        shift = op("Sub", [beta, op("Mul", [mean, gain])])
+        replace(norm.outputs[0], op("Conv", [source, weight, shift], conv.attributes))
+    return finish(model)

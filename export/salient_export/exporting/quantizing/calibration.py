@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 from numpy.typing import NDArray
 
 from salient_engines.engine import Feeds
-from salient_export.exporting.editing import Editor
-from salient_export.exporting.running import running
+from salient_export.exporting.quantizing.running import running
+from salient_export.exporting.rewriting import finish, follower
 from salient_sdk.store.join import Loader, fill
+
+Name = str | None
+"""A tensor's name, as `onnx_ir` types it."""
 
 _SAMPLES = 100_000
 """About as many values of one tensor and image enter its histogram."""
@@ -70,26 +74,33 @@ class Statistics:
 
 
 def calibrate(
-    model: onnx.ModelProto, weights: Mapping[str, Loader], axes: Mapping[str, int], feeds: Iterable[Feeds]
-) -> dict[str, Statistics]:
+    proto: onnx.ModelProto, weights: Mapping[str, Loader], axes: Mapping[Name, int], feeds: Iterable[Feeds]
+) -> dict[Name, Statistics]:
     """The statistics of each tensor named in `axes`, which gives its channel axis."""
-    editor = Editor(model, weights)
-    probes = {name: _part_that_counts(editor, name) for name in axes}
+    model = ir.from_proto(proto)
+    graph, op = model.graph, ir.tape.Tape(model.graph).op
+    values = ir.convenience.create_value_mapping(graph)
+    probes = {name: values[str(name)] for name in axes}
+    # All are found first, since a probe is one more reader of its tensor.
+    skips = {name: skip for name, value in probes.items() if (skip := _skip_before_relu(value))}
+    for name, skip in skips.items():
+        # In relu(x + skip), every x below -skip gives the same result, so no range is spent on those.
+        # Capped at 0, or a skip that is itself negative would raise x and widen its range.
+        probes[name] = op("Max", [probes[name], op("Neg", [op("Relu", [skip])])])
+    graph.outputs.extend([value for value in probes.values() if not value.is_graph_output()])
+
     statistics = {name: Statistics(axis) for name, axis in axes.items()}
-    with running(fill(editor.finish(also=probes.values()), weights)) as engine:
+    with running(fill(finish(model), weights)) as engine:
         for feed in feeds:
             tensors = engine.run(feed)
             for name, record in statistics.items():
-                record.update(tensors[probes[name]])
+                record.update(tensors[str(probes[name].name)])
     return statistics
 
 
-def _part_that_counts(editor: Editor, name: str) -> str:
-    """In relu(x + skip), every x below -skip gives the same result, so no range is spent on those."""
-    add = editor.follower(name, "Add")
-    if add is None or editor.follower(add.output[0], "Relu") is None:
-        return name
-    skip = add.input[1] if name == add.input[0] else add.input[0]
-    # Capped at 0, or a skip that is itself negative would raise x and widen its range.
-    floor = editor.add("Neg", editor.add("Relu", skip))
-    return editor.add("Max", name, floor)
+def _skip_before_relu(value: ir.Value) -> ir.Value | None:
+    """The other term, if the tensor is read only by relu(value + skip)."""
+    add = follower(value, "Add")
+    if add is None or follower(add.outputs[0], "Relu") is None:
+        return None
+    return add.inputs[1] if value is add.inputs[0] else add.inputs[0]
