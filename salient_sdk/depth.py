@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from salient_sdk.errors import ImageError, SalientError
-
-if TYPE_CHECKING:
-    from salient_sdk.results import RankedObject
+from salient_sdk.images.geometry import Size
+from salient_sdk.images.patch import Patch
 
 RIM = 0.25
 """The share of a mask's greatest inward distance that is left out. Depth there is often the background's."""
@@ -49,12 +49,13 @@ class Intrinsics:
 
 
 def object_position(
-    obj: RankedObject, depth: NDArray[Any], intrinsics: Intrinsics | ArrayLike
+    mask: Patch, size: Size, depth: NDArray[Any], intrinsics: Intrinsics | ArrayLike
 ) -> tuple[float, float, float] | None:
     """The middle of the object's visible surface, or None where its depth was not measured.
 
     Args:
-        obj: The object.
+        mask: The object's.
+        size: The photo's.
         depth: (H, W) like the photo, along the optical axis: uint16 millimetres or float metres.
             0, 65535 mm, NaN and infinity are holes.
         intrinsics: The photo's camera, or its matrix.
@@ -62,14 +63,12 @@ def object_position(
     Returns:
         Metres in the optical frame: x right, y down, z forward.
     """
-    import cv2
-
     camera = intrinsics if isinstance(intrinsics, Intrinsics) else Intrinsics.from_matrix(intrinsics)
-    mask, depth = obj.mask, np.asarray(depth)
-    if depth.shape not in (mask.shape, (*mask.shape, 1)):
-        raise ImageError(f"expected depth aligned with the image, of shape {mask.shape}, got {depth.shape}")
-    x0, y0, x1, y1 = obj.box
-    inside = mask[y0:y1, x0:x1]
+    shape, depth = size[::-1], np.asarray(depth)
+    if depth.shape not in (shape, (*shape, 1)):
+        raise ImageError(f"expected depth aligned with the image, of shape {shape}, got {depth.shape}")
+    x0, y0, x1, y1 = mask.box
+    inside = mask.unpack()
     inward = cv2.distanceTransform(np.pad(inside, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     metres = _metres(depth[y0:y1, x0:x1][inward > RIM * inward.max()])
     measured = metres[np.isfinite(metres) & (metres > 0)]

@@ -101,12 +101,4 @@ class Predictor:
         started = time.perf_counter()
         picture = self.load(image, channels=options.channels)
         timings = {"load": 1000 * (time.perf_counter() - started)}
-        return build_scene(
-            picture,
-            self.predict(picture, timings),
-            top_k=options.top_k,
-            labels=options.labels,
-            min_confidence=options.min_confidence or 0.0,
-            restrict_regions=options.restrict_regions,
-            timings=timings,
-        )
+        return build_scene(picture, self.predict(picture, timings), options, timings)

@@ -1,1 +1,1 @@
-"""What apps make of results: crops, thumbnails, cut-outs, plots and other libraries' types."""
+"""The array functions that results call: crops, thumbnails, mattes, cut-outs and plots."""

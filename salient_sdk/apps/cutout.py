@@ -9,8 +9,8 @@ from PIL import Image, ImageColor
 
 from salient_sdk.errors import SalientError
 from salient_sdk.images import Picture
-from salient_sdk.images.colour import from_srgb, with_profile
-from salient_sdk.results.geometry import Box, overlap, shape, slices, tiles
+from salient_sdk.images.colour import from_srgb
+from salient_sdk.images.geometry import Box, overlap, shape, slices, tiles
 
 Colour = str | tuple[int, int, int]
 """A CSS colour such as "white" or "#ff8800", or sRGB values in 0..255."""
@@ -21,7 +21,7 @@ TILE = 256
 def cut_out(
     picture: Picture, matte: NDArray[np.uint8], box: Box, background: Colour | None, trim: bool
 ) -> Image.Image:
-    """The photo under a matte that covers `box`, with its colour profile and no other metadata.
+    """The photo under a matte that covers `box`, with its colour profile and dpi, and no other metadata.
 
     Where the matte is empty there is nothing to trim to, and the image keeps its size.
     """
@@ -41,7 +41,7 @@ def cut_out(
                 colours = _off_white(colours, picture.pixels[slices(tile)], picture.alpha[slices(tile)])
             piece = Image.fromarray(np.dstack([cv2.copyTo(colours, alpha), alpha]))
             result.paste(piece, (tile[0] - frame[0], tile[1] - frame[1]), None if fill is None else piece)
-    return with_profile(result, picture.profile)
+    return picture.tag(result)
 
 
 def parse_colour(colour: Colour) -> tuple[int, int, int]:

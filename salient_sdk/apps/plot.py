@@ -5,22 +5,22 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from salient_sdk.errors import SalientError
 from salient_sdk.images import Picture
 from salient_sdk.images.colour import array_to_srgb
+from salient_sdk.images.geometry import Box, Size, overlap, shape, slices
+from salient_sdk.images.patch import Patch
 from salient_sdk.preprocess import resize
-from salient_sdk.results.geometry import Box, Size, overlap, shape, slices
-from salient_sdk.results.patch import Patch
 
 if TYPE_CHECKING:
-    from salient_sdk.results import RankedObject
+    from PIL import ImageFont
 
 COLOURS = ((240, 228, 66), (86, 180, 233), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 159, 0))
 """From Okabe and Ito's palette for colour-blind readers. Every object also carries its rank as a number."""
@@ -31,25 +31,37 @@ MIN_SIDE = 320
 
 NOTEBOOK_SIDE = 800
 
+HEAT_OPACITY = 0.75
+
+
+class Drawable(Protocol):
+    """What a plot shows of an object."""
+
+    @property
+    def rank(self) -> int: ...
+    @property
+    def label(self) -> str | None: ...
+    @property
+    def track_id(self) -> int | None: ...
+    @property
+    def box(self) -> Box: ...
+    @property
+    def box_mask(self) -> NDArray[np.bool_]: ...
+    @property
+    def anchor(self) -> tuple[int, int]: ...
+
 
 def plot(
     picture: Picture,
-    objects: Sequence[RankedObject],
+    objects: Sequence[Drawable],
     levels: list[Patch] | None = None,
     foreground: Patch | None = None,
     *,
     max_side: int | None = None,
 ) -> Image.Image:
     """sRGB without metadata. Regions are white contours, dotted but for the highest level."""
-    if max_side is not None and max_side < 1:
-        raise SalientError(f"Expected max_side of 1 or more, got {max_side!r}.")
-    longest = max(picture.width, picture.height)
-    scale = min(max(longest, MIN_SIDE), max_side or max(longest, MIN_SIDE)) / longest
-    size = (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
-    if picture.preview.shape[1] >= size[0]:
-        canvas = resize(picture.preview, size)
-    else:
-        canvas = np.require(array_to_srgb(resize(picture.pixels, size), picture.profile), requirements="W")
+    canvas, scale = _backdrop(picture, MIN_SIDE, max_side)
+    size = (canvas.shape[1], canvas.shape[0])
     unit = max((size[0] * size[1]) ** 0.5 / 560, 0.8)
 
     if foreground:
@@ -69,9 +81,22 @@ def plot(
     return image
 
 
+def heatmap(picture: Picture, attention: NDArray[np.float32], max_side: int | None) -> Image.Image:
+    """sRGB without metadata. A grid of attention in 0..1 glows from purple to yellow on the dimmed photo."""
+    canvas, _ = _backdrop(picture, 1, max_side)
+    size = (canvas.shape[1], canvas.shape[0])
+    # The root brings out the lesser peaks, which a face would otherwise outshine.
+    heat = np.sqrt(attention / max(float(attention.max()), 1e-12))
+    colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    opacity = (HEAT_OPACITY * np.minimum(0.4 + heat, 1))[..., None].repeat(3, axis=2)
+    cv2.multiply(canvas, cv2.resize((255 * (1 - opacity)).astype(np.uint8), size), canvas, 1 / 255)
+    cv2.add(canvas, cv2.resize((colours * opacity).astype(np.uint8), size), canvas)
+    return Image.fromarray(canvas)
+
+
 def notebook_picture(
     picture: Picture | None,
-    objects: Sequence[RankedObject],
+    objects: Sequence[Drawable],
     levels: list[Patch] | None = None,
     foreground: Patch | None = None,
 ) -> bytes | None:
@@ -83,7 +108,19 @@ def notebook_picture(
     return file.getvalue()
 
 
-def _colour(obj: RankedObject) -> tuple[int, int, int]:
+def _backdrop(picture: Picture, min_side: int, max_side: int | None) -> tuple[NDArray[np.uint8], float]:
+    """A new sRGB copy of the photo to draw on, and its scale."""
+    if max_side is not None and max_side < 1:
+        raise SalientError(f"Expected max_side of 1 or more, got {max_side!r}.")
+    longest = max(picture.width, picture.height)
+    scale = min(max(longest, min_side), max_side or max(longest, min_side)) / longest
+    size = (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
+    if picture.preview.shape[1] >= size[0]:
+        return resize(picture.preview, size), scale
+    return np.require(array_to_srgb(resize(picture.pixels, size), picture.profile), requirements="W"), scale
+
+
+def _colour(obj: Drawable) -> tuple[int, int, int]:
     """In a video an object keeps its colour while its rank changes."""
     return COLOURS[(obj.rank - 1 if obj.track_id is None else obj.track_id) % len(COLOURS)]
 
@@ -115,11 +152,13 @@ def _stroke(
         cv2.polylines(canvas, lines, True, ink, max(round(thickness), 1), cv2.LINE_AA)
 
 
-def _label(image: Image.Image, objects: Sequence[RankedObject], scale: float, unit: float) -> None:
+def _label(image: Image.Image, objects: Sequence[Drawable], scale: float, unit: float) -> None:
     """Puts each label at the top of its object, or failing that on it, clear of the labels of higher rank."""
+    from PIL import ImageDraw  # It loads FreeType, which only a plot should wait for.
+
     draw, font = ImageDraw.Draw(image), _font(round(15 * unit))
     height, pad = round(21 * unit), round(5 * unit)
-    placed: list[tuple[Box, str, RankedObject]] = []
+    placed: list[tuple[Box, str, Drawable]] = []
     for obj in objects:
         track = "" if obj.track_id is None else f" #{obj.track_id}"
         text = " ".join(f"{obj.rank} {obj.label or 'object'}{track}".split())
@@ -145,4 +184,6 @@ def _label(image: Image.Image, objects: Sequence[RankedObject], scale: float, un
 
 @lru_cache(maxsize=8)
 def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    from PIL import ImageFont
+
     return ImageFont.load_default(size)

@@ -10,14 +10,14 @@ from PIL import Image
 
 from salient_sdk.errors import SalientError
 from salient_sdk.images import Picture
-from salient_sdk.images.colour import changes_colours, with_profile
-from salient_sdk.results.geometry import Box, slices
+from salient_sdk.images.colour import changes_colours
+from salient_sdk.images.geometry import Box, slices
 
 MAX_SIDE = 16384
 
 
 def thumbnail(picture: Picture, crop: Callable[[float], Box], size: tuple[int, int]) -> Image.Image:
-    """RGB of `size`, with the photo's colour profile and no other metadata."""
+    """RGB of `size`, with the photo's colour profile and dpi, and no other metadata."""
     if np.shape(size) != (2,) or not all(
         isinstance(side, Integral) and 1 <= side <= MAX_SIDE for side in size
     ):
@@ -33,4 +33,4 @@ def thumbnail(picture: Picture, crop: Callable[[float], Box], size: tuple[int, i
     else:
         image = Image.fromarray(picture.pixels[slices(box)])
         image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
-    return with_profile(image, picture.profile)
+    return picture.tag(image)

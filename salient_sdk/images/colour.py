@@ -5,10 +5,14 @@ from __future__ import annotations
 import io
 from contextlib import suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms
+from PIL import Image
+
+if TYPE_CHECKING:
+    from PIL import ImageCms  # Loaded on use: a photo without a profile need not wait for it.
 
 SPACES = {b"RGB ": "RGB", b"CMYK": "CMYK", b"GRAY": "L"}
 
@@ -33,6 +37,8 @@ def from_srgb(colour: tuple[int, int, int], profile: bytes | None) -> tuple[int,
     """The values that show an sRGB colour under an RGB profile."""
     dot = Image.new("RGB", (1, 1), colour)
     if profile and changes_colours(profile):
+        from PIL import ImageCms
+
         with suppress(ImageCms.PyCMSError):  # A camera's profile may lead only one way.
             ImageCms.profileToProfile(dot, ImageCms.createProfile("sRGB"), io.BytesIO(profile), inPlace=True)
     return tuple(dot.tobytes())
@@ -43,17 +49,10 @@ def changes_colours(profile: bytes | None) -> bool:
     return profile_mode(profile) == "RGB" and _transform(profile) is not None
 
 
-def with_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Attaches a profile so that `image.save` writes it in every format that can hold one."""
-    if profile:
-        image.info["icc_profile"] = profile
-        # The JPEG and WebP writers look only at the options of `save`, whose defaults these are.
-        image.encoderinfo = {"icc_profile": profile}
-    return image
-
-
 @lru_cache(maxsize=8)
 def _transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
+    from PIL import ImageCms
+
     mode = SPACES[profile[16:20]]
     try:
         transform = ImageCms.buildTransform(

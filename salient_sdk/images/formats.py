@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import struct
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO
 
 from PIL import Image, ImageFile
 
-from salient_sdk.errors import ImageError
+from salient_sdk.errors import ImageError, TooLargeError
+from salient_sdk.images.size_limit import pillow_limit
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 """Pillow knows more, but some of those start other programs or decode while they open."""
@@ -20,12 +18,6 @@ HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"
 
 TOO_LARGE = (Image.DecompressionBombError, Image.DecompressionBombWarning)
 
-_limit_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while it is held.
-    os.register_at_fork(
-        before=_limit_lock.acquire, after_in_parent=_limit_lock.release, after_in_child=_limit_lock.release
-    )
-
 
 def open_header(file: IO[bytes], max_pixels: int) -> ImageFile.ImageFile:
     """Opens a file without decoding its pixels.
@@ -33,33 +25,16 @@ def open_header(file: IO[bytes], max_pixels: int) -> ImageFile.ImageFile:
     `Image.open` would apply Pillow's own size limit, which is process-wide and belongs to the application.
     """
     # Several readers apply that limit themselves.
-    with _pillow_limit(max_pixels), suppress(*TOO_LARGE):
+    with pillow_limit.at_least(max_pixels), suppress(*TOO_LARGE):
         return _open(file)
-    raise ImageError(f"The image has more than max_pixels={max_pixels:,}.")
+    raise TooLargeError(f"The image has more than max_pixels={max_pixels:,}.")
 
 
 def decode(image: Image.Image) -> None:
     """Decodes an image whose size has been accepted."""
-    pixels = image.width * image.height
-    if image.format == "TIFF" and pixels > (Image.MAX_IMAGE_PIXELS or pixels):
-        with _pillow_limit(pixels):  # This reader applies the limit when it sets memory aside.
-            image.load_prepare()  # type: ignore[attr-defined]
-    if image.format == "AVIF" and 2 * pixels > (Image.MAX_IMAGE_PIXELS or 2 * pixels):
-        with _pillow_limit(2 * pixels):  # This one gives half of the limit to its decoder.
-            image.load()
-    image.load()
-
-
-@contextmanager
-def _pillow_limit(pixels: int) -> Iterator[None]:
-    """Raises Pillow's limit briefly, and never lowers it."""
-    with _limit_lock:
-        before = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = before and max(before, pixels)
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = before
+    # The TIFF reader applies Pillow's limit again as it decodes, and the AVIF reader half of it.
+    with pillow_limit.at_least(2 * image.width * image.height if image.format in ("TIFF", "AVIF") else 0):
+        image.load()
 
 
 def _open(file: IO[bytes]) -> ImageFile.ImageFile:

@@ -7,21 +7,23 @@ import math
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from salient_sdk.errors import ImageError
+from salient_sdk.errors import ImageError, TooLargeError
 from salient_sdk.images import formats
-from salient_sdk.images.arrays import array_size, to_rgb
+from salient_sdk.images.arrays import array_size, to_rgb, without_padding
 from salient_sdk.images.colour import array_to_srgb, changes_colours
+from salient_sdk.images.deep_colour import encoded_deep_colour, low_bytes_matter, read_deep_colour
+from salient_sdk.images.jpeg import LaterPixels
 from salient_sdk.images.picture import Picture
-from salient_sdk.images.pillow import orientation, read_pixels, rgb_profile, turn
+from salient_sdk.images.pillow import dpi, has_more_frames, orientation, read_pixels, rgb_profile, turn
 from salient_sdk.preprocess import resize
 
 ImageSource: TypeAlias = (
@@ -59,13 +61,13 @@ def load_image(
     name = _name(source)
     with _as_image_error(name):
         if isinstance(source, Image.Image):
-            _check_size(source.size, max_pixels)
+            check_size(source.size, max_pixels)
             return _from_pillow(source, name, pixels)
         if hasattr(source, "__array__"):
             array = np.asarray(source)
-            size = array_size(array)
-            _check_size(size, max_pixels)
-            rgb, alpha = to_rgb(array, bgr=channels == "bgr")
+            size = array_size(array, source)
+            check_size(size, max_pixels)
+            rgb, alpha = to_rgb(without_padding(array), bgr=channels == "bgr")
             return Picture(size, rgb, rgb, alpha=alpha)
         with _seekable(source) as file:
             return _from_file(file, name, max_pixels, pixels)
@@ -74,31 +76,40 @@ def load_image(
 def _from_file(file: IO[bytes], name: str | None, max_pixels: int, pixels: int | None) -> Picture:
     image = formats.open_header(file, max_pixels)
     width, height = image.size
-    _check_size(image.size, max_pixels)
+    check_size(image.size, max_pixels)
     if pixels and image.format in ("JPEG", "MPO"):
         scale = math.sqrt(pixels / (width * height))
         image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
     picture = _from_pillow(image, name, pixels)
-    if picture.width * picture.height == width * height:
-        return picture
-    file.seek(0)
-    size = (height, width) if orientation(image) >= 5 else (width, height)
-    decode_later = partial(_full_pixels, file.read(), max_pixels)
-    return Picture(size, picture.preview, decode_later, source=name, profile=picture.profile)
-
-
-def _full_pixels(encoded: bytes, max_pixels: int) -> NDArray[np.uint8]:
-    with closing(formats.open_header(io.BytesIO(encoded), max_pixels)) as image:
+    if picture.width * picture.height < width * height:
+        file.seek(0)
         turned = orientation(image)
-        rgb, _ = read_pixels(image)
-    return turn(rgb, turned)
+        size = (height, width) if turned >= 5 else (width, height)
+        later = LaterPixels(file.read(), turned, max_pixels)
+        return Picture(size, picture.preview, later, source=name, profile=picture.profile, dpi=picture.dpi)
+    if has_more_frames(image):
+        picture.first_frame_only = True
+        warnings.warn(
+            f"{name or 'The image'}: only the first of its frames or pages is analysed. "
+            "To analyse the others, pass each as a Pillow image or a file of its own.",
+            stacklevel=1,
+        )
+    return picture
 
 
 def _from_pillow(image: Image.Image, name: str | None, pixels: int | None) -> Picture:
+    encoded = encoded_deep_colour(image)
     formats.decode(image)
     # Only now is the orientation known: PNG may store it last, and the TIFF reader applies it itself.
     turned = orientation(image)
-    rgb, alpha = read_pixels(image)
+    if encoded and low_bytes_matter(image):
+        rgb, alpha = to_rgb(without_padding(read_deep_colour(encoded, image)), bgr=True)
+    else:
+        rgb, alpha = read_pixels(image)
+    if alpha is not None and not alpha.any() and image.convert("RGB").getcolors(1) is None:
+        raise ImageError(
+            'The image has colours, but is wholly transparent. If its alpha is only filler, pass image.convert("RGB").'
+        )
     rgb = preview = turn(rgb, turned)
     height, width = rgb.shape[:2]
     profile = rgb_profile(image)
@@ -108,15 +119,18 @@ def _from_pillow(image: Image.Image, name: str | None, pixels: int | None) -> Pi
             preview = resize(rgb, (math.ceil(width / step), math.ceil(height / step)))
         preview = array_to_srgb(preview, profile)
     alpha = None if alpha is None else turn(alpha, turned)
-    return Picture((width, height), preview, rgb, source=name, profile=profile, alpha=alpha)
+    return Picture(
+        (width, height), preview, rgb, source=name, profile=profile, alpha=alpha, dpi=dpi(image, turned)
+    )
 
 
-def _check_size(size: tuple[int, int], max_pixels: int) -> None:
+def check_size(size: tuple[int, int], max_pixels: int) -> None:
+    """Refuses an empty image, and one of more than `max_pixels`."""
     width, height = size
     if width * height == 0:
         raise ImageError(f"The image is empty: {width}x{height} pixels.")
     if width * height > max_pixels:
-        raise ImageError(f"The image has {width}x{height} pixels, more than max_pixels={max_pixels:,}.")
+        raise TooLargeError(f"The image has {width}x{height} pixels, more than max_pixels={max_pixels:,}.")
 
 
 def _name(source: object) -> str | None:
@@ -151,7 +165,7 @@ def _as_image_error(name: str | None) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise ImageError(f"{prefix}{error}") from None
+        raise type(error)(f"{prefix}{error}") from None
     except MemoryError:
         raise
     except Exception as error:  # Decoders report damage with exceptions of nearly every type.

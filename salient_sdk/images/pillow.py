@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageSequence
 
 from salient_sdk.errors import ImageError
 from salient_sdk.images.arrays import to_rgb
@@ -13,6 +15,9 @@ from salient_sdk.images.colour import profile_mode, to_srgb
 
 BAND_PIXELS = 1 << 20
 """Pillow makes two more copies of whatever it hands to NumPy, so it is asked for this much at a time."""
+
+MOST_COPIES = 32
+"""No pyramid of smaller copies in a TIFF has more levels."""
 
 FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 """The `cv2.flip` code of each EXIF orientation. Orientations from 5 up are transposed first."""
@@ -25,6 +30,38 @@ def orientation(image: Image.Image) -> int:
     except Exception:
         return 1
     return value if 1 <= value <= 8 else 1
+
+
+def dpi(image: Image.Image, orientation: int) -> tuple[float, float] | None:
+    """Dots per inch across and down the upright image. Unreadable metadata gives None."""
+    try:
+        if "dpi" in image.info:
+            across, down = map(float, image.info["dpi"])
+        else:
+            exif, tags = image.getexif(), ExifTags.Base
+            scale = {2: 1, 3: 2.54}[exif.get(tags.ResolutionUnit, 2)]
+            across, down = scale * float(exif[tags.XResolution]), scale * float(exif[tags.YResolution])
+    except Exception:
+        return None
+    # A TIFF without a resolution reads as 1, and a JPEG holds no more than 16 bits.
+    if not (1 < across < 65535 and 1 < down < 65535):
+        return None
+    return (down, across) if orientation >= 5 else (across, down)
+
+
+def has_more_frames(image: Image.Image) -> bool:
+    """Whether a file that we opened holds other pictures than smaller copies, depth maps and masks of the first."""
+    if image.format == "MPO":
+        return False
+    if image.format != "TIFF":
+        return bool(getattr(image, "is_animated", False))
+    try:
+        for page in islice(ImageSequence.Iterator(image), 1, MOST_COPIES):
+            if not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101:
+                return True
+    except Exception:  # A page that cannot be read is still left out.
+        return True
+    return False
 
 
 def turn(array: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from salient_sdk.errors import ImageError
 from salient_sdk.images import Picture
-from salient_sdk.results.geometry import Size
+from salient_sdk.images.geometry import Size
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Canvas:
     size: Size
     source: str | None
     picture: Picture | None
+    first_frame_only: bool = False
 
     def photo(self) -> Picture:
         if self.picture is None:

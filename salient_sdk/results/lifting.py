@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_sdk.images import Picture
+from salient_sdk.images.geometry import Box, Size, cells, sample, shape, slices, tiles
 from salient_sdk.lazy import LazyAttributes, lazy
 from salient_sdk.preprocess import resize
 from salient_sdk.results import edges
-from salient_sdk.results.geometry import Box, Size, cells, sample, shape, slices, tiles
 
 FOLLOW_EDGES_ABOVE = 1_000_000
 """In a photo of more pixels a grid cell is plain to see, so masks follow the photo's edges."""

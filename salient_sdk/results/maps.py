@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Protocol, TypeVar
 
 import cv2
@@ -10,19 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_sdk.errors import ModelError, SalientError
+from salient_sdk.images.geometry import Box, Size, pixel_box, slices
+from salient_sdk.images.patch import Patch
 from salient_sdk.prediction import Prediction
-from salient_sdk.results.geometry import Size, slices
 from salient_sdk.results.lifting import Lifter
 from salient_sdk.results.masks import LiftedMask, MaskSource, StoredMask
-from salient_sdk.results.patch import Patch
+from salient_sdk.results.rle import Runs
 
 T = TypeVar("T")
+
+GAZE_SIDE = 64
 
 
 def required(output: T | None, name: str) -> T:
     """An output that the caller cannot do without."""
     if output is None:
-        raise ModelError(f"This bundle has no {name} output. Use a bundle whose recipe trains one.")
+        raise ModelError(f"This bundle has no {name} output in this preset. Use one whose recipe trains it.")
     return output
 
 
@@ -30,10 +34,13 @@ class Maps(Protocol):
     """None stands for an output that the bundle lacks."""
 
     foreground: MaskSource | None
+    faces: list[Box] | None
 
     def probability(self) -> NDArray[np.float32] | None: ...
 
-    def attention(self) -> NDArray[np.float32] | None: ...
+    def attention(self) -> NDArray[np.float32] | None:
+        """On the network's grid."""
+        ...
 
     def levels(self) -> list[Patch] | None:
         """For each region level from 1 up, the pixels at that level or above."""
@@ -58,13 +65,14 @@ class LiftedMaps:
         self.foreground: MaskSource | None = (
             None if saliency is None else LiftedMask(lifter, saliency, lifter.whole)
         )
+        faces = getattr(prediction, "faces", None)
+        self.faces = None if faces is None else [pixel_box(face, lifter.size) for face in faces]
 
     def probability(self) -> NDArray[np.float32] | None:
         return None if self._grids.saliency is None else self._lifter.probability(self._grids.saliency)
 
     def attention(self) -> NDArray[np.float32] | None:
-        grid = self._grids.attention
-        return None if grid is None else np.asarray(cv2.resize(grid, self._lifter.size))
+        return self._grids.attention
 
     def levels(self) -> list[Patch] | None:
         logits, restriction = self._grids.regions, self._grids.restriction
@@ -100,10 +108,15 @@ class LiftedMaps:
 class StoredMaps:
     """Maps that were read back from JSON, which holds only the binary ones."""
 
-    def __init__(self, size: Size, foreground: Patch | None, levels: list[Patch] | None) -> None:
+    def __init__(
+        self, size: Size, foreground: Runs | None, regions: list[Runs] | None, faces: list[Box] | None
+    ) -> None:
         self._size = size
-        self._levels = levels
-        self.foreground: MaskSource | None = None if foreground is None else StoredMask(foreground)
+        self._regions = regions
+        self.foreground: MaskSource | None = (
+            None if foreground is None else StoredMask(foreground, (0, 0, *size))
+        )
+        self.faces = faces
 
     def probability(self) -> NDArray[np.float32] | None:
         raise _not_stored("probability")
@@ -112,12 +125,19 @@ class StoredMaps:
         raise _not_stored("attention")
 
     def levels(self) -> list[Patch] | None:
-        return self._levels
+        if self._regions is None:
+            return None
+        whole = (0, 0, *self._size)
+        levels = (np.frombuffer(region.patch(whole).bits, np.uint8) for region in self._regions[:0:-1])
+        return [Patch(whole, bits.tobytes()) for bits in accumulate(levels, np.bitwise_or)][::-1]
 
     def gaze(self) -> NDArray[np.float32] | None:
-        if self._levels is None:
+        if self._regions is None:
             return None
-        return np.square(cv2.resize(level_map(self._levels, self._size), (64, 64)), dtype=np.float32)
+        levels = np.zeros((GAZE_SIDE, GAZE_SIDE), np.float32)
+        for level, region in enumerate(self._regions):
+            levels[region.sample(GAZE_SIDE)] = level
+        return np.square(levels)
 
     def context(self) -> tuple[NDArray[np.uint8] | None, NDArray[np.uint8] | None, tuple[str, ...]]:
         raise _not_stored("context")

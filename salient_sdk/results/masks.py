@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.images.geometry import Box, Size, cells, overlap, pixel_box, slices
+from salient_sdk.images.patch import Patch
 from salient_sdk.prediction import Instance
-from salient_sdk.results.geometry import Box, Size, cells, overlap, slices
 from salient_sdk.results.lifting import Lifter
-from salient_sdk.results.patch import Patch
+from salient_sdk.results.rle import Runs
 
 
 class MaskSource(Protocol):
@@ -26,16 +27,17 @@ class MaskSource(Protocol):
 
 
 class StoredMask:
-    """A mask that was read back from JSON."""
+    """A mask that was read back from JSON. A few bytes can describe a huge one, so it stays encoded."""
 
-    def __init__(self, patch: Patch) -> None:
-        self._patch = patch
+    def __init__(self, runs: Runs, box: Box) -> None:
+        self._runs = runs
+        self._box = box
 
     def patch(self) -> Patch:
-        return self._patch
+        return self._runs.patch(self._box)
 
     def matte(self) -> NDArray[np.uint8]:
-        return np.asarray(cv2.GaussianBlur(self._patch.unpack() * np.uint8(255), (3, 3), 0))
+        return np.asarray(cv2.GaussianBlur(self.patch().unpack() * np.uint8(255), (3, 3), 0))
 
 
 class LiftedMask:
@@ -77,7 +79,7 @@ def lift_instances(lifter: Lifter, instances: Sequence[Instance]) -> list[tuple[
     lifted: list[tuple[Instance, LiftedMask]] = []
     seeds: list[tuple[int, int]] = []
     for instance in instances:
-        box = _pixel_box(instance.box, lifter.size)
+        box = pixel_box(instance.box, lifter.size)
         seed = _seed(instance.logits, box, lifter.size)
         if seed is not None and seed not in seeds:
             mask = LiftedMask(lifter, instance.logits, box)
@@ -85,15 +87,6 @@ def lift_instances(lifter: Lifter, instances: Sequence[Instance]) -> list[tuple[
             seeds.append(seed)
             lifted.append((instance, mask))
     return lifted
-
-
-def _pixel_box(shares: tuple[float, float, float, float], size: Size) -> Box:
-    width, height = size
-    x0 = min(max(round(float(shares[0]) * width), 0), width - 1)
-    y0 = min(max(round(float(shares[1]) * height), 0), height - 1)
-    x1 = min(max(round(float(shares[2]) * width), x0 + 1), width)
-    y1 = min(max(round(float(shares[3]) * height), y0 + 1), height)
-    return x0, y0, x1, y1
 
 
 def _seed(logits: NDArray[np.float32], box: Box, size: Size) -> tuple[int, int] | None:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from salient_sdk.apps.cutout import Colour, cut_out
+from salient_sdk.apps.plot import notebook_picture
+from salient_sdk.depth import Intrinsics, object_position
+from salient_sdk.images.geometry import Box
 from salient_sdk.lazy import lazy
 from salient_sdk.results import rle
 from salient_sdk.results.canvas import Canvas
-from salient_sdk.results.geometry import Box
 from salient_sdk.results.masks import MaskSource
-
-if TYPE_CHECKING:
-    from PIL import Image
-
-    from salient_sdk.apps.cutout import Colour
-    from salient_sdk.depth import Intrinsics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,15 +80,11 @@ class RankedObject:
 
     def cutout(self, background: Colour | None = None, *, trim: bool = False) -> Image.Image:
         """The object with soft edges: RGBA, or RGB on a `background` colour. `trim` crops to it."""
-        from salient_sdk.apps.cutout import cut_out
-
         return cut_out(self._canvas.photo(), self._mask.matte(), self.box, background, trim)
 
     def position(self, depth: NDArray[Any], intrinsics: Intrinsics) -> tuple[float, float, float] | None:
         """x, y, z in metres in the camera's optical frame, or None where `depth` has too little of it."""
-        from salient_sdk.depth import object_position
-
-        return object_position(self, depth, intrinsics)
+        return object_position(self._mask.patch(), self._canvas.size, depth, intrinsics)
 
     def to_dict(self) -> dict[str, Any]:
         """The object as it stands in the JSON of a scene."""
@@ -117,6 +111,4 @@ class RankedObject:
         )
 
     def _repr_png_(self) -> bytes | None:
-        from salient_sdk.apps.plot import notebook_picture
-
         return notebook_picture(self._canvas.picture, [self])

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from salient_sdk.apps.plot import notebook_picture, plot
+from salient_sdk.images.geometry import slices
 from salient_sdk.results.canvas import Canvas
-from salient_sdk.results.geometry import slices
+from salient_sdk.results.conversions import to_coco, to_supervision
 from salient_sdk.results.objects import RankedObject
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 RANK_GREYS = (255, 229, 204, 178, 153)
 """The grey of ranks 1 to 5 in the ASSR data set."""
@@ -55,22 +55,16 @@ class Ranking(Sequence[RankedObject]):
 
     def plot(self, *, max_side: int | None = None) -> Image.Image:
         """The photo with each object's outline, rank and name."""
-        from salient_sdk.apps.plot import plot
-
         return plot(self._canvas.photo(), self, max_side=max_side)
 
     def to_supervision(self) -> Any:
         """A `supervision.Detections` in rank order. It needs the supervision package."""
-        from salient_sdk.apps.conversions import to_supervision
-
-        return to_supervision(self)
+        return to_supervision(self, self._canvas.size)
 
     def to_coco(
         self, image_id: int | str, category_ids: Mapping[str, int] | None = None
     ) -> list[dict[str, Any]]:
         """Rows of a COCO results file. `category_ids` defaults to COCO's; any other label gets id 0."""
-        from salient_sdk.apps.conversions import to_coco
-
         return to_coco(self, image_id, category_ids)
 
     def __repr__(self) -> str:
@@ -82,6 +76,4 @@ class Ranking(Sequence[RankedObject]):
         )
 
     def _repr_png_(self) -> bytes | None:
-        from salient_sdk.apps.plot import notebook_picture
-
         return notebook_picture(self._canvas.picture, self)

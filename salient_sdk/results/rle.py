@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from salient_sdk.results.geometry import Box, Size, shape, slices
-from salient_sdk.results.patch import Patch
+from salient_sdk.images.geometry import Box, Size, shape
+from salient_sdk.images.patch import Patch
 
 SHIFTS = 5 * np.arange(8)
 """A number is written five bits to a character. Eight characters hold any run."""
@@ -30,14 +32,45 @@ def encode(patch: Patch, size: Size) -> dict[str, Any]:
 
 def decode(rle: dict[str, Any], size: Size, box: Box) -> Patch:
     """The part `box` of an encoded mask. Raises ValueError if it is not a mask of this size."""
-    width, height = size
-    runs = _from_text(rle["counts"])
-    if list(rle["size"]) != [height, width] or runs.min() < 0 or runs.sum() != width * height:
-        raise ValueError(f"a mask does not cover {width}x{height} pixels")
-    ends = np.cumsum(runs).clip(box[0] * height, box[2] * height)
-    values = (np.arange(len(runs)) % 2).astype(np.bool_)
-    columns = np.repeat(values, np.diff(ends, prepend=box[0] * height)).reshape(-1, height)
-    return Patch.pack(columns.T[slices(box)[0]], box)
+    return Runs.read(rle, size).patch(box)
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A mask that has been checked and not expanded: where each run ends, down the columns."""
+
+    size: Size
+    ends: NDArray[np.int64]
+
+    @classmethod
+    def read(cls, rle: Mapping[str, Any], size: Size) -> Runs:
+        width, height = size
+        runs = _from_text(rle["counts"])
+        in_range = 0 <= runs.min() <= runs.max() <= width * height
+        if list(rle["size"]) != [height, width] or not in_range or runs.sum() != width * height:
+            raise ValueError(f"a mask does not cover {width}x{height} pixels")
+        return cls(size, np.cumsum(runs))
+
+    def area(self, box: Box) -> int:
+        """The number of the mask's pixels inside `box`."""
+        return int(self._lengths(box)[1::2].sum())
+
+    def patch(self, box: Box) -> Patch:
+        values = (np.arange(len(self.ends)) % 2).astype(np.uint8)
+        columns = np.repeat(values, self._lengths(box)).reshape(shape(box)[::-1])
+        return Patch.pack(np.asarray(cv2.transpose(columns)).view(np.bool_), box)
+
+    def sample(self, side: int) -> NDArray[np.bool_]:
+        """The mask at the middles of `side` by `side` cells."""
+        x, y = (((np.arange(side) + 0.5) * extent / side).astype(np.int64) for extent in self.size)
+        return np.searchsorted(self.ends, x * self.size[1] + y[:, None], side="right") % 2 == 1
+
+    def _lengths(self, box: Box) -> NDArray[np.int64]:
+        """How much of each run lies in `box`."""
+        rows, columns = shape(box)
+        column, row = np.divmod(self.ends, self.size[1])
+        before = (column - box[0]) * rows + (row - box[1]).clip(0, rows)
+        return np.diff(before.clip(0, rows * columns), prepend=0)
 
 
 def _to_text(runs: NDArray[np.int64]) -> str:

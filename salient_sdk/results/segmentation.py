@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from salient_sdk.apps.cutout import Colour, cut_out
+from salient_sdk.apps.plot import notebook_picture
 from salient_sdk.lazy import LazyAttributes, lazy
 from salient_sdk.results.canvas import Canvas
 from salient_sdk.results.maps import Maps, level_map, required
 from salient_sdk.results.ranking import Ranking
-
-if TYPE_CHECKING:
-    from PIL import Image
-
-    from salient_sdk.apps.cutout import Colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +70,7 @@ class Segmentation(LazyAttributes):
     @lazy
     def attention(self) -> NDArray[np.float32]:
         """float32 (H, W), 0..1, proportional to the expected density of fixations."""
-        return required(self._maps.attention(), "attention")
+        return np.asarray(cv2.resize(required(self._maps.attention(), "attention"), self._canvas.size))
 
     @lazy
     def context(self) -> Context:
@@ -88,8 +86,6 @@ class Segmentation(LazyAttributes):
 
     def cutout(self, background: Colour | None = None, *, trim: bool = False) -> Image.Image:
         """The foreground with soft edges: RGBA, or RGB on a `background` colour. `trim` crops to it."""
-        from salient_sdk.apps.cutout import cut_out
-
         matte = required(self._maps.foreground, "salient mask").matte()
         return cut_out(self._canvas.photo(), matte, (0, 0, self.width, self.height), background, trim)
 
@@ -98,8 +94,6 @@ class Segmentation(LazyAttributes):
         return f"Segmentation({self.width}x{self.height}{labels})"
 
     def _repr_png_(self) -> bytes | None:
-        from salient_sdk.apps.plot import notebook_picture
-
         foreground = None if self._maps.foreground is None else self._maps.foreground.patch()
         objects = () if self._ranking is None else self.objects
         return notebook_picture(self._canvas.picture, objects, self._maps.levels(), foreground)

@@ -125,6 +125,15 @@ def test_written_images_keep_the_profile_and_no_exif(
     assert scene.cutout("red").getpixel((0, 0)) == pytest.approx((0, 0, 255), abs=2)
 
 
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
+def test_written_images_keep_the_dpi(pixels, predict, encode, store_turned, format):
+    stored, exif = store_turned(pixels, 6)
+    scene = build_scene(load_image(encode(stored, "JPEG", exif=exif, dpi=(300, 600)), pixels=1000), predict())
+    for image in (scene.thumbnail((40, 40)), scene.cutout("red"), scene.ranking[0].cutout("red", trim=True)):
+        assert Image.open(io.BytesIO(encode(image, format))).info["dpi"] == pytest.approx((600, 300), abs=0.1)
+    assert "dpi" not in build_scene(load_image(encode(pixels, format)), predict()).cutout().info
+
+
 @pytest.mark.parametrize("side", [400, 1600])
 def test_plot_outlines_each_object_at_a_width_that_suits_the_image(predict, side):
     scene = build_scene(load_image(np.full((side, side), 90, np.uint8)), predict())

@@ -15,6 +15,9 @@ def opaque(array, white=255):
         (lambda a: a, "rgb"),
         (lambda a: a[..., ::-1], "bgr"),
         (opaque, "rgb"),
+        (lambda a: opaque(a, 0), "rgb"),
+        (lambda a: opaque(a[..., ::-1], 0), "bgr"),
+        (lambda a: opaque(np.round(a * (1023 / 255)).astype(np.uint16), 65535), "rgb"),
         (lambda a: opaque(a[..., ::-1]), "bgr"),
         (lambda a: a.astype(np.uint16) * 257, "rgb"),
         (lambda a: (a.astype(np.uint16) * 257).astype(">u2"), "rgb"),
@@ -75,3 +78,20 @@ def test_errors_say_what_was_expected_and_what_came(array, message):
 def test_unknown_channel_order(pixels):
     with pytest.raises(ImageError, match="'yuv'"):
         load_image(pixels, channels="yuv")
+
+
+def test_the_hint_for_a_tensor_is_its_own_method():
+    class Tensor:
+        permute = None
+
+        def __array__(self, dtype=None, copy=None):
+            return np.zeros((3, 40, 50), np.uint8)
+
+    with pytest.raises(ImageError, match=r"tensor\.permute\(1, 2, 0\)"):
+        load_image(Tensor())
+
+
+def test_a_small_bright_subject_in_the_dark_keeps_its_16_bits():
+    night = np.full((400, 400), 200, np.uint16)
+    night[50:58, 50:58] = 128 * 257
+    assert np.unique(load_image(night).pixels).tolist() == [1, 128]

@@ -4,11 +4,12 @@ import pickle
 import struct
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import AvifImagePlugin, Image
 
 from salient_sdk.errors import ImageError
 from salient_sdk.images import load_image
@@ -42,7 +43,7 @@ def test_orientations(pixels, encode, store_turned, format, orientation):
         ("JPEG", "CMYK", {}, 2),
         ("JPEG", "L", {}, 1),
         ("MPO", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (160, 120))]}, 2),
-        ("GIF", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (160, 120))]}, 4),
+        ("GIF", "RGB", {}, 4),
         ("PNG", "P", {}, 0),
         ("PNG", "1", {}, 0),
         ("PNG", "LA", {}, 0),
@@ -68,6 +69,86 @@ def test_16_bits_do_not_clip(pixels, suffix, colour):
     values = pixels if colour else pixels[..., :1]
     data = cv2.imencode(suffix, values[..., ::-1].astype(np.uint16) * 257)[1].tobytes()
     assert error(load_image(data).pixels, np.broadcast_to(values, pixels.shape)) == 0
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".pnm", None])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("white", [255, 1023, 4095])
+def test_fewer_bits_in_16_are_read_alike_despite_hot_pixels(pixels, suffix, channels, white):
+    expected = pixels[..., :channels].copy()
+    values = np.round(expected * (white / 255)).astype(np.uint16)
+    for defect in ((7, 9), (slice(None), 80)):
+        values[defect], expected[defect] = 65535, 255
+    data = suffix and cv2.imencode(suffix, values[..., ::-1])[1].tobytes()
+    for source in (data, Image.open(io.BytesIO(data))) if suffix else (values,):
+        assert error(load_image(source).pixels, np.broadcast_to(expected, pixels.shape)) == 0
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_10_bit_tiff_is_turned_once(pixels, store_turned, orientation):
+    tifffile = pytest.importorskip("tifffile")
+    file = io.BytesIO()
+    stored = np.round(np.asarray(store_turned(pixels, orientation)[0]) * (1023 / 255)).astype(np.uint16)
+    tifffile.imwrite(file, stored, extratags=[(0x0112, "H", 1, orientation)])
+    assert error(load_image(file).pixels, pixels) == 0
+
+
+def test_a_photo_that_is_wholly_transparent_is_refused_and_a_blank_is_not(pixels, encode):
+    with pytest.raises(ImageError, match="wholly transparent"):
+        load_image(encode(np.dstack([pixels, 0 * pixels[..., 0]]), "PNG"))
+    assert load_image(encode(Image.new("RGBA", (4, 4)), "PNG")).pixels.min() == 255
+
+
+@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "TIFF"])
+def test_frames_that_are_left_out_are_reported(tmp_path, pixels, encode, format):
+    path = tmp_path / "pages"
+    path.write_bytes(encode(pixels, format, save_all=True, append_images=[Image.new("RGB", (160, 120))]))
+    with pytest.warns(UserWarning, match="pages: only the first"):
+        picture = load_image(path)
+    assert picture.first_frame_only and error(picture.pixels, pixels) < 4
+    with Image.open(path) as image:
+        image.seek(1)
+        assert load_image(image).pixels.max() < 4
+
+
+def test_smaller_copies_are_not_pages(pixels, encode):
+    small = Image.new("RGB", (16, 12))
+    small.encoderinfo = {"tiffinfo": {254: 1}}
+    for format in ("TIFF", "MPO"):
+        assert not load_image(encode(pixels, format, save_all=True, append_images=[small])).first_frame_only
+
+
+@pytest.mark.parametrize(
+    ("format", "mode", "options"),
+    [
+        ("JPEG", "RGB", {"progressive": True}),
+        ("JPEG", "CMYK", {"restart_marker_rows": 1}),
+        ("MPO", "RGB", {"save_all": True, "append_images": [Image.new("RGB", (9, 9))]}),
+    ],
+)
+def test_a_pickle_keeps_the_pixels_and_no_metadata(pixels, encode, store_turned, format, mode, options):
+    stored, exif = store_turned(pixels, 6)
+    exif.get_ifd(0x8825)[0x12] = "Secret datum"
+    data = encode(stored.convert(mode), format, exif=exif, comment="Secret", xmp=b"Secret", **options)
+    picture = load_image(data + b"Secret trailer", pixels=1000)
+    pickled = pickle.dumps(picture)
+    assert picture.preview.shape[1] < 160 and b"Secret" not in pickled and b"Exif" not in pickled
+    assert error(pickle.loads(pickled).pixels, picture.pixels) == 0
+
+
+def test_a_large_avif_does_not_hold_up_other_threads(monkeypatch, pixels, encode):
+    avif, png = encode(pixels, "AVIF", speed=10), encode(pixels, "PNG")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 30_000)
+    decode, widths = AvifImagePlugin.AvifImageFile.load, []
+
+    def load(image):
+        widths.append(pool.submit(load_image, png).result(timeout=20).width)
+        return decode(image)
+
+    monkeypatch.setattr(AvifImagePlugin.AvifImageFile, "load", load)
+    with ThreadPoolExecutor(1) as pool:
+        assert error(load_image(avif).pixels, pixels) < 3
+    assert set(widths) == {160} and Image.MAX_IMAGE_PIXELS == 30_000
 
 
 def test_float_tiff(pixels, encode):

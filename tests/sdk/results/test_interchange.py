@@ -1,12 +1,15 @@
+import json
 import sys
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from salient_sdk.errors import ImageError, SalientError
 from salient_sdk.images import load_image
+from salient_sdk.images.patch import Patch
 from salient_sdk.results import Scene, build_scene, rle
-from salient_sdk.results.patch import Patch
 
 
 def test_rle_by_hand():
@@ -57,7 +60,17 @@ def test_a_loaded_scene_takes_its_photo_back(scene, pixels):
     [
         ({"schema": 2}, "schema 1, got 2. Upgrade"),
         ({"width": 161}, "does not cover"),
-        ({"width": 10**9}, "its size"),
+        ({"width": 10**9}, "more than max_pixels=200,000,000"),
+        ({"width": -1}, "its size"),
+        ({"width": "160"}, "width to be a whole number, got '160'"),
+        ({"frame": True}, "frame to be a whole number"),
+        ({"source": ["a"]}, "source to be a string"),
+        ({"timestamp": float("nan")}, "timestamp to be a number"),
+        ({"focal_point": [0.5, 7]}, "two numbers in 0..1"),
+        ({"faces": [[0, 0, 161, 9]]}, "inside the image"),
+        ({"objects": [{}] * 1001}, "at most 1000"),
+        ({"objects": "none"}, "a list"),
+        ({"regions": []}, "regions do not share out"),
         ({"objects": [{}]}, "no 'box'"),
         ({"salient_mask": {"size": [120, 160], "counts": "~" * 40}}, "Not a saved scene"),
     ],
@@ -65,6 +78,48 @@ def test_a_loaded_scene_takes_its_photo_back(scene, pixels):
 def test_bad_json(scene, change, message):
     with pytest.raises(SalientError, match=message):
         Scene.from_dict(scene.to_dict() | change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"label": 5}, {"salient": "no"}, {"rank": 0}, {"score": "1"}, {"confidence": 2}, {"track_id": 1.5}],
+)
+def test_a_field_of_the_wrong_kind_is_named(scene, change):
+    data = scene.to_dict()
+    data["objects"][0] |= change
+    with pytest.raises(SalientError, match=next(iter(change))):
+        Scene.from_dict(data)
+
+
+def test_a_few_bytes_that_claim_a_huge_image_cost_no_memory(scene):
+    size = (14000, 14000)
+    empty, dot = (rle.encode(Patch.pack(np.array([[on]]), (0, 0, 1, 1)), size) for on in (False, True))
+    full = empty | {"counts": "0" + empty["counts"]}
+    row = scene.to_dict()["objects"][0] | {"box": [0, 0, *size], "mask": dot}
+    data = scene.to_dict() | {"width": 14000, "height": 14000, "objects": [row] * 20}
+    data |= {"salient_mask": full, "regions": [empty, empty, full]}
+    tracemalloc.start()
+    box = Scene.from_dict(data).crop(1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert box == (0, 0, *size) and peak < 10e6
+    with pytest.raises(SalientError, match="max_pixels=1,000"):
+        Scene.from_dict(data, max_pixels=1000)
+    with pytest.raises(SalientError, match="at most 8"):
+        Scene.from_dict(data | {"regions": [empty] * 200 + [full]})
+
+
+def test_json_of_the_first_release_opens_whole():
+    data = json.loads(Path(__file__).with_name("scene-1.json").read_text())
+    scene = Scene.from_dict(data)
+    assert {key: scene.to_dict()[key] for key in data} == data
+    rows = [(obj.label, obj.area, obj.track_id) for obj in scene.ranking]
+    assert rows == [("cup", 1691, 7), ("spoon", 272, 8), (None, 500, 9)]
+    assert scene.segmentation.mask.sum() == 2934
+    assert np.bincount(scene.segmentation.regions.ravel()).tolist() == [5247, 689, 208]
+    assert scene.crop(1) == pytest.approx((12, 0, 76, 64), abs=1)
+    with pytest.raises(SalientError, match="no faces"):
+        _ = scene.faces
 
 
 def test_coco_results_are_scored_by_pycocotools(scene):

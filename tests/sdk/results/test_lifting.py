@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from salient_sdk.images import load_image
+from salient_sdk.images.geometry import sample
 from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.results import build_scene
-from salient_sdk.results.geometry import sample
 
 
 @pytest.mark.parametrize("size", [(333, 217), (5, 4), (1, 900)])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from salient_sdk.images import load_image
+from salient_sdk.options import Options
 from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.results import Scene, build_scene
 
@@ -49,7 +50,7 @@ def case(request):
 
 def test_objects(case):
     picture, _ = case
-    ranking = build_scene(*case, top_k=None).ranking
+    ranking = build_scene(*case, Options(top_k=None)).ranking
     assert [obj.rank for obj in ranking] == list(range(1, len(ranking) + 1))
     cover = np.zeros((picture.height, picture.width), int)
     for obj in ranking:
@@ -64,9 +65,9 @@ def test_objects(case):
 
 
 def test_filters_change_no_mask(case):
-    everything = {obj.score: obj for obj in build_scene(*case, top_k=None).ranking}
+    everything = {obj.score: obj for obj in build_scene(*case, Options(top_k=None)).ranking}
     for options in ({"top_k": 2}, {"labels": {"dog", None}}, {"min_confidence": 0.5}):
-        for obj in reversed(build_scene(*case, **options).ranking):
+        for obj in reversed(build_scene(*case, Options(**options)).ranking):
             assert obj.rle == everything[obj.score].rle
 
 

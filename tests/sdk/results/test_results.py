@@ -6,6 +6,7 @@ import pytest
 
 from salient_sdk.errors import ModelError, SalientError
 from salient_sdk.images import Picture, load_image
+from salient_sdk.options import Options
 from salient_sdk.prediction import Prediction
 from salient_sdk.results import Ranking, Scene, build_scene
 
@@ -32,7 +33,7 @@ def test_anchor_of_a_ring_is_on_the_ring(pixels, predict):
 
 def test_rank_map_shows_the_first_five(pixels, predict):
     boxes = [(i / 7, 0.3, (i + 1) / 7, 0.7) for i in range(7)]
-    ranking = build_scene(load_image(pixels), predict(boxes, [None] * 7), top_k=None).ranking
+    ranking = build_scene(load_image(pixels), predict(boxes, [None] * 7), Options(top_k=None)).ranking
     greys = [np.unique(ranking.rank_map[obj.mask]).tolist() for obj in ranking]
     assert greys == [[255], [229], [204], [178], [153], [0], [0]]
     assert isinstance(ranking[1:3], Ranking)
@@ -51,20 +52,20 @@ def test_rank_map_shows_the_first_five(pixels, predict):
     ],
 )
 def test_filters_come_before_top_k(pixels, predict, options, labels):
-    ranking = build_scene(load_image(pixels), predict(), **options).ranking
+    ranking = build_scene(load_image(pixels), predict(), Options(**options)).ranking
     assert [(obj.rank, obj.label) for obj in ranking] == list(enumerate(labels, 1))
 
 
 @pytest.mark.parametrize("options", [{"top_k": -1}, {"top_k": 2.5}, {"min_confidence": 50}])
 def test_bad_filters(pixels, predict, options):
     with pytest.raises(SalientError, match=next(iter(options))):
-        build_scene(load_image(pixels), predict(), **options)
+        build_scene(load_image(pixels), predict(), Options(**options))
 
 
 def test_an_object_without_a_mask_takes_no_rank(pixels, predict):
     first, *rest = predict().instances
     prediction = Prediction((replace(first, box=(0.8, 0.8, 1, 1)), *rest))
-    ranking = build_scene(load_image(pixels), prediction, top_k=2).ranking
+    ranking = build_scene(load_image(pixels), prediction, Options(top_k=2)).ranking
     assert [(obj.rank, obj.label) for obj in ranking] == [(1, None), (2, "cup")]
 
 
@@ -81,7 +82,7 @@ def test_nothing_salient(pixels, predict):
 
 def test_region_restriction(pixels, predict):
     free, restricted = (
-        build_scene(load_image(pixels), predict(), restrict_regions=flag).segmentation
+        build_scene(load_image(pixels), predict(), Options(restrict_regions=flag)).segmentation
         for flag in (False, True)
     )
     # The made-up logits change level at an attention of 0.2 and 0.6, and inhibit below 0.4.

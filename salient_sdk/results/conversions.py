@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from salient_sdk.coco import COCO_IDS
 from salient_sdk.errors import SalientError
-from salient_sdk.results.geometry import slices
-
-if TYPE_CHECKING:
-    from salient_sdk.results import Ranking
+from salient_sdk.images.geometry import Size, slices
+from salient_sdk.results.objects import RankedObject
 
 
 def to_coco(
-    ranking: Ranking, image_id: int | str, category_ids: Mapping[str, int] | None
+    ranking: Sequence[RankedObject], image_id: int | str, category_ids: Mapping[str, int] | None
 ) -> list[dict[str, Any]]:
     ids = COCO_IDS if category_ids is None else category_ids
     return [
@@ -32,12 +30,12 @@ def to_coco(
     ]
 
 
-def to_supervision(ranking: Ranking) -> Any:
+def to_supervision(ranking: Sequence[RankedObject], size: Size) -> Any:
     try:
         import supervision
     except ImportError as error:
         raise SalientError("to_supervision needs supervision: pip install supervision") from error
-    masks = np.zeros((len(ranking), ranking.height, ranking.width), np.bool_)
+    masks = np.zeros((len(ranking), size[1], size[0]), np.bool_)
     for mask, obj in zip(masks, ranking, strict=True):
         mask[slices(obj.box)] = obj.box_mask
     tracks = [obj.track_id for obj in ranking]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from salient_sdk.results.geometry import Box, Size, shape, slices
+from salient_sdk.images.geometry import Box, Size, shape, slices
 
 ANCHOR_SIDE = 256
 """A larger mask is sampled down to this before its deepest point is sought."""
