@@ -18,4 +18,8 @@ class DeviceError(SalientError):
 
 
 class TooLargeError(ImageError):
-    """An image is past the pixel limit, or does not fit in memory."""
+    """An image is past the pixel limit."""
+
+
+class OutOfMemoryError(TooLargeError):
+    """One image of many does not fit in memory."""

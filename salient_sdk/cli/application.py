@@ -2,11 +2,12 @@
 
 import io
 import sys
+import warnings
 from contextlib import suppress
 
 import typer
 
-from salient_sdk.cli.terminal import report
+from salient_sdk.cli.terminal import printable, report
 from salient_sdk.errors import SalientError
 
 
@@ -26,6 +27,7 @@ def run_app(app: typer.Typer, name: str) -> None:
     """Turns a user's error into one line and status 1. Typer ends quietly on Ctrl-C and a closed pipe."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may be in a script that the locale lacks.
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {printable(message)}\n"
     try:
         app(prog_name=name)
     except (SalientError, OSError) as error:

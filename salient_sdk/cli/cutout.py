@@ -14,17 +14,14 @@ from salient_sdk.cli.options import (
     TargetOption,
     ThreadsOption,
 )
-from salient_sdk.errors import ImageError
 
 if TYPE_CHECKING:
-    from PIL import Image
-
     from salient_sdk.cli.inputs import Input
 
 
 def cutout(
     sources: SourcesArgument,
-    out: TargetOption = Path("cutouts"),
+    out: TargetOption = None,
     rank: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Only the object of this rank. Default: all that is salient."),
@@ -39,22 +36,27 @@ def cutout(
     bundle: BundleOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Remove the background, with soft edges."""
+    """Remove the background, with soft edges.
+
+    Results go to the folder cutouts, unless -o says otherwise.
+    """
     from salient_sdk.apps.cutout import parse_colour
-    from salient_sdk.cli.saving import PictureRun
+    from salient_sdk.cli.saving import PictureRun, print_paths
+    from salient_sdk.products.pictures import cut_out
 
     colour = None if background is None else parse_colour(background)
-    run = PictureRun(sources, out, extension, transparent=colour is None)
-    model = run.open_model(preset, device, bundle, threads)
+    tag = "cutout" if rank is None else f"rank{rank}"
+    run = PictureRun(sources, out or Path("cutouts"), [tag], extension, transparent=colour is None)
 
-    def draw(item: "Input") -> "Image.Image":
-        scene = model.analyze(item.source(), top_k=rank)
-        if rank is None:
-            if not scene.segmentation.mask.any():
-                raise ImageError(f"{item.path}: nothing is salient, so there is nothing to cut out")
-            return scene.cutout(colour, trim=trim)
-        if len(scene.ranking) < rank:
-            raise ImageError(f"{item.path}: no object of rank {rank}; {len(scene.ranking)} found")
-        return scene.ranking[rank - 1].cutout(colour, trim=trim)
+    def save(item: "Input") -> list[Path]:
+        return run.save(
+            item,
+            [colour, trim],
+            lambda: [cut_out(run.pipeline.scene(item.source(), options), rank, colour, trim=trim)],
+        )
 
-    run.write(model, "cutout" if rank is None else f"rank{rank}", [colour, trim], draw)
+    with run.working(preset, device, bundle, threads) as model:
+        options = model.options(top_k=rank)
+        run.each(run.images, save, print_paths)
+        for item in run.videos:
+            run.fail(f"{item.path}: cutout takes images, not videos")

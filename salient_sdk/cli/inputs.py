@@ -3,70 +3,137 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 import sys
-import uuid
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from salient_sdk.cli.journal import JOURNAL, Journal
-from salient_sdk.images import IMAGE_SUFFIXES, ImageSource
+import xxhash
 
-STDIN = Path("-")
+from salient_sdk.cli.journal import JOURNAL, Journal
+from salient_sdk.cli.options import STREAM
+from salient_sdk.images import IMAGE_SUFFIXES, ImageSource
+from salient_sdk.lazy import lazy
+from salient_sdk.store.cache import checksum
+from salient_sdk.video import VIDEO_SUFFIXES
+
+
+class _Stdin(tempfile.SpooledTemporaryFile):
+    """A copy of standard input, which can be read more than once."""
+
+    name = "<stdin>"
 
 
 @dataclass(frozen=True)
 class Input:
-    """An image, by its `path` as the user would write it and its `name` under an output folder."""
+    """An image or a video, by its `path` as the user would write it and its `name` under an output folder."""
 
     path: Path
     name: Path
 
-    def source(self) -> ImageSource:
-        return sys.stdin.buffer if self.path == STDIN else self.path
+    def __fspath__(self) -> str:
+        return str(self.path)
 
-    def version(self) -> list[object]:
-        """Changes when the image does. The inode's time catches a copy that kept its size and date."""
-        if self.path == STDIN or not self.path.is_file():
-            return [uuid.uuid4().hex]
-        status = self.path.stat()
-        return [str(self.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    @property
+    def is_video(self) -> bool:
+        return self.path.suffix.lower() in VIDEO_SUFFIXES
+
+    def source(self) -> ImageSource:
+        return self._stdin() if self.path == STREAM else self.path
+
+    def identity(self) -> tuple[object, object]:
+        """Where the input really is, and a stamp that changes when it does. A stream is new every time."""
+        if self.path == STREAM or not self.path.is_file():
+            return _unique(), _unique()
+        place, status = os.path.realpath(self.path), self.path.stat()
+        # The inode's time catches a copy that kept its size and date.
+        return place, [place, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+    def checksum(self) -> str:
+        """Of the content. A named pipe, or a file that cannot be read, is like no other."""
+        if self.path == STREAM:
+            digest, copy = xxhash.xxh3_128(), self._stdin()
+            while block := copy.read(1 << 18):
+                digest.update(block)
+            return digest.hexdigest()
+        with suppress(OSError):
+            if self.path.is_file():
+                return checksum(self.path, quick=True)
+        return _unique()
+
+    def _stdin(self) -> _Stdin:
+        self._copy.seek(0)
+        return self._copy
+
+    @lazy
+    def _copy(self) -> _Stdin:
+        copy = _Stdin(64 << 20)
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        return copy
+
+
+def _unique() -> str:
+    return os.urandom(16).hex()
 
 
 def find_inputs(sources: Sequence[Path], output: Journal | None, fail: Callable[[str], None]) -> list[Input]:
-    """The named files and the images under the named folders, without the outputs of earlier runs.
-
-    Names are relative to the deepest folder that holds every source, so no two inputs share one.
-    """
-    ours = output.keys if output else {}
+    """The named files and the images under the named folders, without the outputs of earlier runs."""
+    ours = output.entries if output else {}
     paths: list[Path] = []
     named_outputs: list[Path] = []
     for source in sources:
-        if source != STDIN and source.is_dir():
+        if source != STREAM and source.is_dir():
             found = [(path, made) for path, real, made in _walk(source, fail) if real not in ours]
             # A folder of nothing but results, crops to cut out for instance, was named on purpose.
             images = [path for path, made in found if not made] or [path for path, _ in found]
             if not images:
                 fail(f"{source}: no images in this folder")
             paths += images
-        elif source != STDIN and not source.exists():
+        elif source != STREAM and not source.exists():
             fail(f"{source}: no such file")
         else:
             # The second time round, `*.jpg -o .` names the outputs too.
             (named_outputs if source.resolve() in ours else paths).append(source)
 
-    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in sources if path != STDIN]
-    root = os.path.commonpath(folders) if folders else os.curdir
+    name = namer([str(path if path.is_dir() else path.parent) for path in sources if path != STREAM])
     inputs = [
-        Input(path, Path("stdin" if path == STDIN else os.path.relpath(path, root)))
-        for path in paths or named_outputs
+        Input(path, Path("stdin" if path == STREAM else name(str(path)))) for path in paths or named_outputs
     ]
-    return list({item.name: item for item in inputs}.values()) if output else inputs
+    if not output:
+        return inputs
+    return list({(item.name, os.path.realpath(item.path)): item for item in inputs}.values())
+
+
+def namer(folders: Sequence[str]) -> Callable[[str], str]:
+    """Names a path relative to the deepest folder that holds all `folders`, so that no two share a name.
+
+    No folder holds two Windows drives, so there each name starts with its drive: C:\\a\\1.jpg is C\\1.jpg.
+    """
+
+    def drive(path: str) -> str:
+        return os.path.splitdrive(os.path.abspath(path))[0].upper()
+
+    drives: dict[str, list[str]] = {}
+    for folder in folders:
+        drives.setdefault(drive(folder), []).append(os.path.abspath(folder))
+    roots = {letter: os.path.commonpath(paths) for letter, paths in drives.items()}
+
+    def name(path: str) -> str:
+        within = os.path.relpath(path, roots[drive(path)])
+        if len(roots) == 1:
+            return within
+        return os.path.join(re.sub(r"[\\/:?]+", "_", drive(path)).strip("_."), within)
+
+    return name
 
 
 def _walk(top: Path, fail: Callable[[str], None]) -> Iterator[tuple[Path, Path, bool]]:
     """Each image under `top` in sorted order, with its real place and whether some run of ours wrote it."""
-    written = {file for folder in top.resolve().parents for file in Journal(folder).keys}
+    written = {file for folder in top.resolve().parents for file in Journal(folder).entries}
     visited: set[Path] = set()
     walk = os.walk(top, onerror=lambda error: fail(f"{error.filename}: {error.strerror}"), followlinks=True)
     for folder, children, files in walk:
@@ -76,7 +143,7 @@ def _walk(top: Path, fail: Callable[[str], None]) -> Iterator[tuple[Path, Path, 
             continue
         visited.add(real)
         if JOURNAL in files:
-            written.update(Journal(real).keys)
+            written.update(Journal(real).entries)
         # Hidden entries are thumbnails, macOS's ._ companions and files still being written.
         children[:] = sorted(name for name in children if not name.startswith("."))
         for name in sorted(files):

@@ -1,9 +1,16 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from salient_sdk.errors import SalientError
+
+STREAM = Path("-")
+"""Standard input as a source, and standard output as a target."""
 
 SourcesArgument = Annotated[
     list[Path],
@@ -31,12 +38,33 @@ LabelsOption = Annotated[
     list[str] | None, typer.Option("--label", metavar="NAME", help="Rank only this class. May be repeated.")
 ]
 MinConfidenceOption = Annotated[
-    float,
-    typer.Option("--min-confidence", min=0, max=1, metavar="P", help="Leave out objects of less confidence."),
+    float | None,
+    typer.Option(
+        "--min-confidence",
+        min=0,
+        max=1,
+        metavar="P",
+        help="Leave out objects of less confidence. Default: the preset's own.",
+    ),
 ]
 FormatOption = Annotated[
     str, typer.Option("--format", metavar="EXT", help="jpg, png, webp, avif or tiff, when -o is a folder.")
 ]
 TargetOption = Annotated[
-    Path, typer.Option("--out", "-o", metavar="PATH", help="A folder, or an image file for a single input.")
+    Path | None,
+    typer.Option(
+        "--out",
+        "-o",
+        metavar="PATH",
+        help="A folder; or for a single result a file, or - for standard output.",
+    ),
 ]
+
+
+@contextmanager
+def checking(option: str) -> Iterator[None]:
+    """Makes an error in the value of `option` one of the command line."""
+    try:
+        yield
+    except SalientError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from error

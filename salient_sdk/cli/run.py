@@ -11,18 +11,15 @@ from typing import TypeVar
 
 import typer
 
-from salient_engines.cores import usable_cores
-from salient_sdk.batch import read_ahead, worker_pool
+from salient_sdk.batch import Pipeline, memory_errors, share_threads
 from salient_sdk.cli.inputs import Input, find_inputs
-from salient_sdk.cli.outputs import OutputFolder
+from salient_sdk.cli.outputs import EARLIER, OutputFolder
 from salient_sdk.cli.terminal import printable, progress, report
 from salient_sdk.errors import ImageError
 from salient_sdk.model import Model
+from salient_sdk.predictor import Predictor
 
 T = TypeVar("T")
-
-MAX_WORKERS = 4
-"""Whole images side by side keep cores busier than one image on many threads, but each needs memory."""
 
 FATAL = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EPIPE)
 """What would fail for every further image too."""
@@ -31,48 +28,69 @@ FATAL = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EPIPE)
 class Run:
     """Finds the inputs, opens the model for them, and counts what fails."""
 
+    pipeline: Pipeline
+
     def __init__(self, sources: Sequence[Path], out: Path | None) -> None:
         if out is not None and out.exists() and not out.is_dir():
             raise typer.BadParameter(f"{printable(out)} is a file, not a folder.", param_hint="--out")
         self.done = self.failures = 0
-        self.workers = 1
         self.folder = None if out is None else OutputFolder(out)
         self.inputs = find_inputs(sources, self.folder.journal if self.folder else None, self.fail)
         if not self.inputs:
             raise typer.Exit(1)
+        self.images = [item for item in self.inputs if not item.is_video]
+        self.videos = [item for item in self.inputs if item.is_video]
 
-    def open_model(
-        self,
-        preset: str | None,
-        device: str,
-        bundle: Path | None,
-        threads: int | None,
-        *,
-        parallel: bool = True,
-    ) -> Model:
-        """A model whose threads and our workers together come to `threads`."""
-        threads = threads or usable_cores()
-        self.workers = min(threads, len(self.inputs), MAX_WORKERS) if parallel else 1
-        # Each caller computes too, beside the engine's shared pool of one thread fewer than it is given.
-        return Model(preset, device, threads - self.workers + 1, bundle)
+    @contextmanager
+    def working(
+        self, preset: str | None, device: str, bundle: Path | None, threads: int | None
+    ) -> Iterator[Model]:
+        """Opens the model and the pipeline. At its end it sums up, with status 1 if anything failed."""
+        # A video's frames come one at a time, so its model needs every thread.
+        workers, threads = share_threads(threads, 1 if self.videos else len(self.images))
+        model = Model(preset, device, threads, bundle)
+        self.pipeline = Pipeline(model, workers)
+        try:
+            yield model
+        finally:
+            self.pipeline.close()
+            if self.folder:
+                self.folder.tidy()
+        if self.folder:
+            self._sum_up(self.folder)
+        if self.failures:
+            raise typer.Exit(1)
 
     def each(
         self, items: Sequence[Input], work: Callable[[Input], T], show: Callable[[T], None] | None
     ) -> None:
-        """Does `work` for each item on the workers, and `show`s the results here, in order."""
+        """Does `work` for each item in the pipeline, and `show`s the results here, in order."""
         # Results that scroll by on a terminal are progress enough.
         bar = len(items) > 1 and sys.stderr.isatty() and not (show and sys.stdout.isatty())
-        with progress(len(items), shown=bar) as advance, worker_pool(self.workers) as pool:
-            jobs = read_ahead((pool.submit(work, item) for item in items), 2 * self.workers)
+        with progress(len(items), shown=bar) as advance:
+            jobs = self.pipeline.map(work, items, ahead=2 * self.pipeline.workers)
             for item, job in zip(items, jobs, strict=True):
-                with self.attempt(item):
+                with self._attempt(item):
                     result = job.result()
                     if show:
                         show(result)
                 advance()
 
+    def each_video(self, work: Callable[[Input], Sequence[str] | None]) -> None:
+        """Does `work` for each video, on this thread. What it or the folder says was lost is a failure."""
+        for item in self.videos:
+            with self._attempt(item), memory_errors(item):
+                for loss in work(item) or ():
+                    self.fail(loss)
+            while self.folder and self.folder.losses:
+                self.fail(self.folder.losses.pop(0))
+
+    def fail(self, problem: str) -> None:
+        self.failures += 1
+        report(problem)
+
     @contextmanager
-    def attempt(self, item: Input) -> Iterator[None]:
+    def _attempt(self, item: Input) -> Iterator[None]:
         """Reports an error that concerns only `item`, and lets the run go on."""
         try:
             yield
@@ -84,22 +102,16 @@ class Run:
                 raise
             self.fail(f"{item.path}: {error}")
 
-    def fail(self, problem: str) -> None:
-        self.failures += 1
-        report(problem)
-
-    def finish(self) -> None:
-        """Sums up, and ends with status 1 if anything failed."""
-        if self.folder:
-            self.folder.sweep()
-            if len(self.inputs) > 1:
-                kept = f", {len(self.folder.kept)} by an earlier run" if self.folder.kept else ""
-                place = printable(self.folder.path)
-                print(f"{self.done}/{len(self.inputs)} done{kept}. Results are in {place}", file=sys.stderr)
-        if self.failures:
-            raise typer.Exit(1)
+    def _sum_up(self, folder: OutputFolder) -> None:
+        if folder.set_aside:
+            place = printable(folder.path / EARLIER)
+            print(f"{len(folder.set_aside)} results of version 0.1 were moved to {place}", file=sys.stderr)
+        if len(self.inputs) > 1:
+            kept = f", {len(folder.kept)} by an earlier run" if folder.kept else ""
+            place = f" Results are in {printable(folder.path)}" if self.done else ""
+            print(f"{self.done}/{len(self.inputs)} done{kept}.{place}", file=sys.stderr)
 
 
-def model_key(model: Model) -> list[str]:
+def model_key(model: Predictor) -> list[str]:
     """Changes with anything about the model that can change a result."""
     return [model.bundle.preset(model.preset).key, model.device, model.precision]

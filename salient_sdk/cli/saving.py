@@ -1,83 +1,107 @@
-"""Writes one picture for each input, for `salient crop` and `salient cutout`."""
+"""Where the results of `salient crop` and `salient cutout` go: a folder, one file, or standard output."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import typer
 from PIL import Image
 
 from salient_sdk.cli.inputs import Input
+from salient_sdk.cli.options import STREAM
+from salient_sdk.cli.outputs import Writer
 from salient_sdk.cli.run import Run, model_key
 from salient_sdk.cli.terminal import printable
-from salient_sdk.errors import ImageError
 from salient_sdk.files import atomic_write
 from salient_sdk.images import IMAGE_SUFFIXES
-from salient_sdk.model import Model
+from salient_sdk.products.pictures import ENCODERS, encode, holds_alpha
+from salient_sdk.video import VIDEO_SUFFIXES
 
-ENCODERS: dict[str, dict[str, Any]] = {
-    ".jpg": {"format": "JPEG", "quality": 90},
-    ".jpeg": {"format": "JPEG", "quality": 90},
-    ".png": {"format": "PNG", "compress_level": 1},
-    ".webp": {"format": "WEBP", "quality": 90},
-    ".avif": {"format": "AVIF", "quality": 80},
-    ".tif": {"format": "TIFF", "compression": "tiff_lzw"},
-    ".tiff": {"format": "TIFF", "compression": "tiff_lzw"},
-}
-
-
-def encode(image: Image.Image, suffix: str) -> bytes:
-    """The image as a file of that type, with its colour profile."""
-    file = io.BytesIO()
-    image.save(file, icc_profile=image.info.get("icc_profile"), **ENCODERS[suffix])
-    return file.getvalue()
+MP4_SUFFIXES = (".mp4", ".m4v", ".mov")
 
 
 class PictureRun(Run):
-    """A run whose `out` is a folder of files of type `extension`, or else one image file."""
+    """A run that gives each input a result for each of `tags`: `1.jpg.TAG.EXTENSION` in a folder."""
 
     def __init__(
-        self, sources: Sequence[Path], out: Path, extension: str, *, transparent: bool = False
+        self,
+        sources: Sequence[Path],
+        out: Path,
+        tags: Sequence[str],
+        extension: str,
+        *,
+        transparent: bool = False,
     ) -> None:
-        self._file = out if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir() else None
-        self._suffix = (out.suffix if self._file else f".{extension.lstrip('.')}").lower()
-        if self._suffix not in ENCODERS:
+        named = out.suffix.lower() in {*IMAGE_SUFFIXES, *VIDEO_SUFFIXES} and not out.is_dir()
+        self._file = out if named or out == STREAM else None
+        self._suffix = (out.suffix if named else f".{extension.lstrip('.')}").lower()
+        self._tags = tags
+        if self._file:
+            _check_single(sources, out, len(tags))
+        super().__init__(sources, None if self._file else out)
+        if self._file and self.videos:
+            if self._suffix not in MP4_SUFFIXES or not named:
+                raise typer.BadParameter(
+                    f"a video needs a folder, or a file ending in {' '.join(MP4_SUFFIXES)}",
+                    param_hint="--out",
+                )
+        elif self._suffix not in ENCODERS:
             raise typer.BadParameter(
                 f"cannot write {printable(self._suffix)}; choose from {' '.join(ENCODERS)}"
             )
-        if transparent and ENCODERS[self._suffix]["format"] == "JPEG":
+        elif transparent and not holds_alpha(self._suffix):
             raise typer.BadParameter("JPEG has no transparency; choose PNG, or give --background")
-        super().__init__(sources, None if self._file else out)
-        if self._file and (len(sources) > 1 or sources[0].is_dir()):
-            raise typer.BadParameter(
-                "one file cannot hold several results; give a folder", param_hint="--out"
-            )
-        if self._file and out.exists() and sources[0].exists() and out.samefile(sources[0]):
-            raise typer.BadParameter("that would overwrite the input", param_hint="--out")
 
-    def write(self, model: Model, tag: str, settings: object, draw: Callable[[Input], Image.Image]) -> None:
-        """Saves what `draw` makes of each input, as `1.jpg.TAG.png` in a folder, and prints where."""
-        settings = [model_key(model), settings]
+    def save(self, item: Input, settings: object, draw: Callable[[], Iterable[Image.Image]]) -> list[Path]:
+        """Saves the picture that `draw` makes for each tag, and gives the files."""
 
-        def content(item: Input) -> bytes:
-            image = draw(item)
-            try:
-                return encode(image, self._suffix)
-            except (OSError, ValueError, RuntimeError) as error:  # Each format has a largest size.
-                raise ImageError(f"{item.path}: cannot be saved as {self._suffix}: {error}") from error
+        def contents() -> list[bytes]:
+            return [encode(image, self._suffix, str(item.path)) for image in draw()]
 
-        def save(item: Input) -> Path:
-            if self.folder:
-                return self.folder.update(item, [f".{tag}{self._suffix}"], settings, lambda: [content(item)])[
-                    0
-                ]
-            assert self._file is not None
-            with atomic_write(self._file) as target:
-                target.write_bytes(content(item))
-            return self._file
+        if self.folder:
+            return self.folder.update(item, self._suffixes(self._suffix), self._key(settings), contents)
+        assert self._file is not None
+        (content,) = contents()
+        if self._file == STREAM:
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+            return []
+        with atomic_write(self._file) as draft:
+            draft.write_bytes(content)
+        return [self._file]
 
-        self.each(self.inputs, save, lambda path: print(printable(path), flush=True))
-        self.finish()
+    def save_video(self, item: Input, settings: object, write: Writer) -> list[Path]:
+        """Has `write` fill a video file for each tag, and gives the files."""
+        if self.folder:
+            return self.folder.update_files(item, self._suffixes(".mp4"), self._key(settings), write)
+        assert self._file is not None
+        with atomic_write(self._file) as draft:
+            losses = write([draft])
+        for loss in losses or ():
+            self.fail(loss)
+        return [self._file]
+
+    def _suffixes(self, extension: str) -> list[str]:
+        return [f".{tag}{extension}" for tag in self._tags]
+
+    def _key(self, settings: object) -> object:
+        return [model_key(self.pipeline.model), settings]
+
+
+def print_paths(paths: Iterable[Path]) -> None:
+    for path in paths:
+        print(printable(path), flush=True)
+
+
+def _check_single(sources: Sequence[Path], out: Path, results: int) -> None:
+    problem = None
+    if len(sources) > 1 or results > 1 or (sources[0] != STREAM and sources[0].is_dir()):
+        problem = "one file cannot hold several results; give a folder"
+    elif out == STREAM:
+        problem = "a terminal cannot show an image file; redirect the output" if sys.stdout.isatty() else None
+    elif out.exists() and sources[0].exists() and out.samefile(sources[0]):
+        problem = "that would overwrite the input"
+    if problem:
+        raise typer.BadParameter(problem, param_hint="--out")

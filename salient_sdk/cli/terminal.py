@@ -18,6 +18,11 @@ def report(problem: object) -> None:
     print(f"error: {printable(problem)}", file=sys.stderr)
 
 
+def print_text(text: str) -> None:
+    """Prints lines that already have their ends, at once, for whoever reads the pipe."""
+    print(text, end="", flush=True)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints a plain table. No cell is read as markup, wrapped or cut short."""
     from rich.console import Console

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from salient_sdk.batch import analyze_many
 from salient_sdk.errors import ImageError, SalientError
 from salient_sdk.model import Model
+from salient_sdk.options import Keywords
 from salient_sdk.results import Scene
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 IMAGE_COLUMNS = ("bytes", "image", "path")
 """What `read_binary_files`, `read_images` and a list of paths call their column."""
@@ -63,13 +68,11 @@ class Analyzer:
         device: str = "auto",
         threads: int = 1,
         bundle: str | Path | None = None,
-        top_k: int | None = 5,
-        labels: Collection[str] | None = None,
-        min_confidence: float = 0.0,
+        **options: Unpack[Keywords],
     ) -> None:
         self._columns = (column,) if column else IMAGE_COLUMNS
         self._model = Model(preset, device, threads, bundle)
-        self._options: dict[str, Any] = {"top_k": top_k, "labels": labels, "min_confidence": min_confidence}
+        self._options = self._model.options(**options)
 
     def __call__(self, batch: Mapping[str, NDArray[Any]]) -> pa.Table:
         """Takes a batch in Ray's default format, "numpy"."""
@@ -77,7 +80,7 @@ class Analyzer:
         if column is None:
             raise SalientError(f"Expected a column {' or '.join(self._columns)}, got {', '.join(batch)}.")
         images = batch[column]
-        rows = [_row(result) for result in self._model.analyze_many(images, **self._options)]
+        rows = [_row(result) for result in analyze_many(self._model, images, self._options)]
         table = pa.Table.from_pylist(rows, SCHEMA)
         is_payload = column in ("bytes", "image") or any(
             isinstance(image, bytes | np.ndarray) for image in images

@@ -3,11 +3,15 @@ import itertools
 import runpy
 import shutil
 import sys
+import threading
+from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
+from salient_sdk.batch import Pipeline
 from salient_sdk.errors import ImageError
 
 
@@ -54,6 +58,37 @@ def test_a_source_that_fails_loses_nothing_that_it_gave(model, photo):
 def test_one_path_is_not_taken_for_its_letters(model, photo):
     with pytest.raises(ImageError, match="iterable"):
         list(model.analyze_many(str(photo)))
+
+
+@pytest.mark.parametrize(
+    "exhaust",
+    [lambda: np.empty(1 << 60, np.uint8), lambda: cv2.resize(np.zeros((1, 1), np.uint8), (1 << 30, 1 << 30))],
+    ids=["numpy", "opencv"],
+)
+def test_running_out_of_memory_is_one_images_error(model, photo, monkeypatch, exhaust):
+    def load(image, load=model.load, **options):
+        return exhaust() if image == "huge.png" else load(image, **options)
+
+    monkeypatch.setattr(model, "load", load)
+    error, scene = model.analyze_many(["huge.png", photo])
+    assert isinstance(error, ImageError) and str(error).startswith("huge.png: Not enough memory")
+    assert scene.source == str(photo)
+
+
+def test_an_image_whose_memory_went_to_a_neighbour_is_tried_again_alone(model):
+    finished = []
+
+    def work(name):
+        if name == "small" and "large" not in finished:
+            failed.set()
+            raise MemoryError
+        failed.wait(30)
+        finished.append(name)
+        return name
+
+    failed = threading.Event()
+    with closing(Pipeline(model, 2)) as pipeline:
+        assert [job.result() for job in pipeline.map(work, ["small", "large"], 2)] == ["small", "large"]
 
 
 def test_the_example_names_the_first_object_and_skips_a_bad_file(model, photo, tmp_path, monkeypatch, capsys):

@@ -1,48 +1,21 @@
 """`infer`, `crop` and `cutout` inside this process, on the session's model."""
 
 import errno
+import io
 import json
+import ntpath
 import os
-import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
-from salient_sdk.cli import app, run
+from salient_sdk.cli import inputs
 from salient_sdk.errors import SalientError
 
-SUFFIXES = (".json", ".mask.png", ".overlay.jpg", ".ranks.png", ".regions.png")
-
-
-@pytest.fixture
-def salient(model, photo, tmp_path, monkeypatch):
-    """Runs a command in a folder that holds photo.jpg. `.analyzed` lists what reached the network."""
-    analyzed, analyze = [], model.analyze
-
-    def spy(image, **options):
-        analyzed.append(str(image))
-        return analyze(image, **options)
-
-    def invoke(*words, stdin=None):
-        analyzed.clear()
-        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
-        result.analyzed = sorted(analyzed)
-        return result
-
-    monkeypatch.setattr(model, "analyze", spy)
-    monkeypatch.setattr(run, "Model", lambda *_: model)
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(photo, "photo.jpg")
-    return invoke
-
-
-def put(*names, size=(96, 64)):
-    for name in names:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Image.open("photo.jpg").resize(size).save(name)
+SUFFIXES = (".heatmap.jpg", ".json", ".mask.png", ".overlay.jpg", ".ranks.png", ".regions.png")
 
 
 def files(folder):
@@ -69,15 +42,7 @@ def test_json_is_alone_on_stdout_and_bad_files_get_a_line_each(salient, model):
     assert result.exit_code == 1
 
 
-def test_stdin_is_never_taken_for_done(salient):
-    put("small.jpg")
-    for name, width in (("photo.jpg", 512), ("small.jpg", 96)):
-        result = salient("infer", "-", "--json", "-o", "out", stdin=Path(name).read_bytes())
-        assert json.loads(result.stdout)["width"] == width
-    assert files("out") == outputs("stdin")
-
-
-def test_names_stay_text(salient):
+def test_names_stay_text(salient, put):
     name = '[red]"a"\n\x1b[2J:smile:é.jpg'
     put(name)
     assert salient("infer", name).stdout.startswith(r'[red]"a"\n\x1b[2J:smile:é.jpg (96x64)')
@@ -91,10 +56,11 @@ def test_the_written_maps_are_the_apis(salient, model):
     assert np.array_equal(Image.open("out/photo.jpg.ranks.png"), scene.ranking.rank_map)
     assert np.array_equal(Image.open("out/photo.jpg.mask.png"), scene.segmentation.mask * 255)
     assert np.array_equal(Image.open("out/photo.jpg.regions.png"), scene.segmentation.regions)
-    assert Image.open("out/photo.jpg.overlay.jpg").size == (512, 512)
+    for name, picture in (("overlay", scene.plot()), ("heatmap", scene.heatmap())):
+        assert np.abs(np.asarray(Image.open(f"out/photo.jpg.{name}.jpg"), int) - picture).mean() < 5
 
 
-def test_a_tree_is_mirrored_past_bad_and_hidden_files_and_loops(salient):
+def test_a_tree_is_mirrored_past_bad_and_hidden_files_and_loops(salient, put):
     put("in/a/1.jpg", "in/a/1.PNG", "in/b/1.jpg", "in/.cache/1.jpg")
     for name in ("in/a/0.jpg", "in/a/._1.jpg", "in/notes.txt"):
         Path(name).write_text("no image")
@@ -104,20 +70,20 @@ def test_a_tree_is_mirrored_past_bad_and_hidden_files_and_loops(salient):
     assert (result.exit_code, result.stdout, result.stderr.count("error:")) == (1, "", 1)
 
 
-def test_files_of_one_name_do_not_collide(salient):
+def test_files_of_one_name_do_not_collide(salient, put):
     put("a/1.jpg", "b/1.jpg")
     salient("infer", "a/1.jpg", "b/1.jpg", "b", "-o", "out")
     assert files("out") == outputs("a/1.jpg", "b/1.jpg")
 
 
-def test_resuming_redoes_exactly_what_is_missing_or_stale(salient):
+def test_resuming_redoes_exactly_what_is_missing_or_stale(salient, put):
     put("in/1.bmp", "in/2.bmp", "in/3.bmp")
     first = salient("infer", "in", "-o", "out", "--json")
     again = salient("infer", "in", "-o", "out", "--json")
     assert (again.analyzed, again.stdout) == ([], first.stdout)
 
     # What a kill leaves: part of a set, a temporary file and a torn line.
-    Path("out/1.bmp.json").rename("out/.partial-0.json")
+    Path("out/1.bmp.json").rename("out/.partial-0123456789abcdef.json")
     with open("out/.salient-journal", "a") as journal:
         journal.write('\n["torn')
     # Another picture under the same size and date.
@@ -129,12 +95,12 @@ def test_resuming_redoes_exactly_what_is_missing_or_stale(salient):
     assert salient("infer", "in", "-o", "out").analyzed == []
 
     Path("in/3.bmp").write_text("no image")
-    assert len(salient("infer", "in", "-o", "out", "-k", "1").analyzed) == 3
+    assert len(salient("infer", "in", "-o", "out", "-k", "1").analyzed) == 2
     assert files("out") == outputs("1.bmp", "2.bmp")
 
 
 @pytest.mark.parametrize("out", ["in", "in/out"])
-def test_outputs_never_become_inputs(salient, out):
+def test_outputs_never_become_inputs(salient, put, out):
     put("in/a/1.jpg")
     salient("infer", "in", "-o", out)
     made = files("in")
@@ -144,7 +110,7 @@ def test_outputs_never_become_inputs(salient, out):
     assert len(made) == 1 + len(SUFFIXES)
 
 
-def test_a_users_file_is_never_overwritten(salient):
+def test_a_users_file_is_never_overwritten(salient, put):
     put("in/1.jpg", "in/1.jpg.mask.png")
     before = Path("in/1.jpg.mask.png").read_bytes()
     result = salient("infer", "in", "-o", "in")
@@ -164,7 +130,7 @@ def test_a_full_disk_ends_the_run_and_leaves_no_part(salient, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", write_bytes)
     with pytest.raises(SalientError, match="No space"):
         salient("infer", "photo.jpg", "-o", "out")
-    assert os.listdir("out") == [".salient-journal"]
+    assert os.listdir() == ["photo.jpg"]
 
 
 def test_crops_are_upright_without_exif_and_can_be_cut_out_in_turn(salient):
@@ -204,11 +170,88 @@ def test_cutouts_are_the_apis_and_keep_the_profile(salient, model):
         ("crop photo.jpg --size 4x4 --format gif", "cannot write .gif"),
         ("infer photo.jpg -o blank.png", "not a folder"),
         ("infer empty", "no images"),
+        ("crop photo.jpg --size 4x4 --size 5x5 -o a.jpg", "give a folder"),
+        ("crop photo.jpg blank.png --size 4x4 -o -", "give a folder"),
+        ("crop photo.jpg --size 4x4 -o v.mp4", "cannot write .mp4"),
+        ("crop bad.mp4 --size 4x4 -o new/v.mp4", "bad.mp4"),
+        ("crop bad.mp4 --size 4x4", "bad.mp4"),
+        ("crop bad.mp4 --size 4x4 -o v.jpg", "a video needs"),
+        ("crop bad.mp4 --size 4x4 --zoom", "not videos"),
+        ("cutout bad.mp4", "not videos"),
+        ("cutout blank.png -o new/deep/a.png", "nothing is salient"),
+        ("infer photo.jpg --area a=0.1,0.1,0.5,0.5", "whole pixels or percent"),
+        ("infer photo.jpg --area a=300,300,50,50", "far corner"),
+        ("infer photo.jpg --area a=0,0,5,5 --area a=5,5,9,9", "two areas"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(salient, words, message):
     Image.new("RGB", (64, 48), "grey").save("blank.png")
     Path("empty").mkdir()
+    Path("bad.mp4").write_text("no video")
     result = salient(*words.split())
     assert result.exit_code and message in result.stderr
-    assert files(".") == ["blank.png", "photo.jpg"]
+    assert sorted(os.listdir()) == ["bad.mp4", "blank.png", "empty", "photo.jpg"]
+
+
+def test_each_size_is_written_from_one_pass(salient):
+    result = salient("crop", "photo.jpg", "--size", "40x30", "--size", "20x50", "--size", "40x30")
+    assert [Image.open(path).size for path in result.stdout.splitlines()] == [(40, 30), (20, 50)]
+    assert result.analyzed == ["photo.jpg"]
+
+
+@pytest.mark.parametrize("zoom", [False, True])
+def test_crop_json_gives_the_boxes_and_writes_only_when_told(salient, model, zoom):
+    words = ["crop", "photo.jpg", "--size", "30x10", "--size", "64x64", "--json", *["--zoom"] * zoom]
+    printed, scene = salient(*words).stdout, model.analyze("photo.jpg")
+    assert json.loads(printed)["crops"] == [
+        {"size": [30, 10], "box": list(scene.crop(3, zoom=zoom))},
+        {"size": [64, 64], "box": list(scene.crop(1, zoom=zoom))},
+    ]
+    assert os.listdir() == ["photo.jpg"]
+    saved = salient(*words, "-o", "out", "--format", "png")
+    assert (saved.stdout, saved.analyzed) == (printed, ["photo.jpg"])
+    assert np.array_equal(Image.open("out/photo.jpg.64x64.png"), scene.thumbnail((64, 64), zoom=zoom))
+
+
+def test_a_dash_is_standard_output(salient, model):
+    scene = model.analyze("photo.jpg")
+    cutout = salient("cutout", "-", "-o", "-", stdin=Path("photo.jpg").read_bytes()).stdout_bytes
+    assert np.array_equal(Image.open(io.BytesIO(cutout)), scene.cutout())
+    crop = salient("crop", "photo.jpg", "--size", "40x30", "--format", "webp", "-o", "-").stdout_bytes
+    assert (Image.open(io.BytesIO(crop)).format, Image.open(io.BytesIO(crop)).size) == ("WEBP", (40, 30))
+    assert json.loads(salient("infer", "photo.jpg", "-o", "-").stdout) == scene.to_dict()
+    assert os.listdir() == ["photo.jpg"]
+
+
+def test_areas_get_their_shares_in_every_form(salient, model):
+    words = ["infer", "photo.jpg", "--area", "a=b=150,50,300,200", "--area", "low=0,50%,9999,100%"]
+    boxes = [[150, 50, 300, 200], [0, 256, 512, 512]]
+    shares = model.analyze("photo.jpg").attention_share(boxes)
+    areas = json.loads(salient(*words, "--json").stdout)["areas"]
+    assert [(area["name"], area["box"]) for area in areas] == [("a=b", boxes[0]), ("low", boxes[1])]
+    assert [area["share"] for area in areas] == pytest.approx(shares, abs=1e-4)
+    table = salient(*words).stdout
+    assert table.splitlines()[-3].split()[:2] == ["a=b", f"{areas[0]['share']:.1%}"]
+    salient("infer", "photo.jpg", "-o", "out")
+    assert salient(*words, "-o", "out").stdout == table
+
+
+def test_inputs_on_two_windows_drives_get_names_of_their_own(monkeypatch):
+    monkeypatch.setattr(inputs, "os", SimpleNamespace(path=ntpath))
+    name = inputs.namer([r"C:\photos\a", r"c:\photos\b", r"D:\a", r"\\nas\share\a"])
+    paths = [r"C:\photos\a\1.jpg", r"D:\a\1.jpg", r"\\nas\share\a\1.jpg"]
+    assert list(map(name, paths)) == [r"C\a\1.jpg", r"D\1.jpg", r"NAS_SHARE\1.jpg"]
+    assert inputs.namer([r"D:\a"])(r"D:\a\1.jpg") == "1.jpg"
+
+
+def test_an_image_that_runs_out_of_memory_is_named_and_the_rest_are_done(salient, put, model, monkeypatch):
+    def load(image, load=model.load, **options):
+        if str(image) == "in/2.jpg":
+            np.empty(1 << 60, np.uint8)
+        return load(image, **options)
+
+    monkeypatch.setattr(model, "load", load)
+    put("in/1.jpg", "in/2.jpg", "in/3.jpg")
+    result = salient("crop", "in", "--size", "9x9")
+    assert (result.exit_code, files("crops")) == (1, ["1.jpg.9x9.jpg", "3.jpg.9x9.jpg"])
+    assert result.stderr.startswith("error: in/2.jpg: Not enough memory")

@@ -67,11 +67,11 @@ def test_a_run_survives_ctrl_c_and_a_kill(photos, tmp_path):
             return process.communicate()[1], process.returncode
 
     assert stop(signal.SIGINT) == (b"", 130)
-    assert len(os.listdir(out)) == 1 + 5 * len(list(out.glob("*.json")))
+    assert len(os.listdir(out)) == 1 + 6 * len(list(out.glob("*.json")))
     stop(signal.SIGKILL)
     sources = [json.loads(line)["source"] for line in subprocess.check_output(command).splitlines()]
     assert sources == sorted(map(str, photos.iterdir()))
-    assert len(os.listdir(out)) == 1 + 5 * len(sources)
+    assert len(os.listdir(out)) == 1 + 6 * len(sources)
 
 
 def test_bench_reports_every_figure(model):

@@ -28,6 +28,13 @@ def test_failure_leaves_the_old_file_alone(tmp_path, failure, raised):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_failure_leaves_no_folder_that_it_made(tmp_path):
+    (tmp_path / "old").mkdir()
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "old/new/deep/out.json"):
+        raise KeyboardInterrupt
+    assert list(tmp_path.rglob("*")) == [tmp_path / "old"]
+
+
 def test_error_names_the_target(tmp_path):
     (tmp_path / "file").touch()
     with (
