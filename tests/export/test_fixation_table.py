@@ -44,6 +44,14 @@ SAME = {
     "joined files": "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "names as numbers": TABLE.replace("007,1", "7,1").replace("007,2", "7.0,2"),
     "names as paths": TABLE.replace("007,", "C:\\stimuli\\007.JPG,"),
+    "one observer in two cases": TABLE.replace("007,1,1", "007,Anna,1")
+    .replace("007,1,2", "007,anna,2")
+    .replace("007,2,", "007,bo,"),
+    "one observer in two Unicode forms": TABLE.replace("007,1,1", "007,Zo\xeb A,1")
+    .replace("007,1,2", "007,Zoe\u0308\xa0A,2")
+    .replace("007,2,", "007,zz,")
+    .encode("utf-8-sig"),
+    "one observer with and without a leading zero": TABLE.replace("007,1,2", "007,01,2"),
     "a row for each gaze sample": TABLE + ROWS[0],
     "a lost fixation": TABLE + "007,2,2,.,.,80",
     "a glance outside": TABLE + "007,2,2,-4,9,80",
@@ -74,6 +82,12 @@ def test_points_alone_have_no_observers_or_times(read):
     assert fixations.xy.dtype == np.float32
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_three_decimals_are_no_thousands_where_no_image_is_that_wide(read, mark):
+    found = read("image;x;y\n007;318.250;20.500\n".replace(".", mark))
+    assert found["007"].xy.tolist() == [[318.25, 20.5]]
+
+
 REFUSED = [
     ("", "no column image, x, y"),
     (b"PK\x03\x04" + bytes(range(256)), "Expected a text table"),
@@ -82,6 +96,11 @@ REFUSED = [
     (HEADER, "holds no fixations"),
     ("image,x,y\n007,10,5,20,5", "line 2 has 5 cells.*decimal commas"),
     ("image;x;y\n007;1.234;20", "line 2: x '1.234' may hold a decimal mark or a thousands"),
+    ("image;observer;x;y;onset\n007;1;5;5;318.221", "onset_ms '318.221' may hold"),
+    (
+        "image;x;y\n007;1,5;2,5\n007;3,5;4,5\n007;318.221;6",
+        "line 4: x '318.221' has a decimal point, but .*line 2",
+    ),
     ("image,x,y\n007,5,5\n007,#DIV/0!,2", "line 3: x '#DIV/0!'"),
     ("image,x,y\n008,5,5", "line 2 names the image '008'"),
     ("image,x,y\n007,0.5,0.25", "shares of the image"),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_export.data.errors import DataError
-from salient_export.data.files import ImageFolder
+from salient_export.data.files import ImageFolder, _loosely
 from salient_export.data.sample import Fixations, Sample
 from salient_export.data.table import Table, read_table
 
@@ -26,6 +26,10 @@ COLUMNS = {
     "gazeeventduration gazeeventdurationms",
     "duration_s": "durations fixationdurations",
 }
+LIMITS = dict.fromkeys(("x", "y", "duration_ms", "duration_s"), 100_000.0) | dict.fromkeys(
+    ("order", "onset_ms", "onset_s"), np.inf
+)
+"""No image is that wide and no fixation that long, but a count or a clock may run on through a recording."""
 LATEST_FIRST_MS = 2000
 MOST_OUTSIDE = 0.25
 """Observers do glance past an image's edge, but a larger share means that the coordinates are not its own."""
@@ -34,7 +38,7 @@ MOST_OUTSIDE = 0.25
 def read_fixation_table(path: Path, images: ImageFolder) -> dict[str, Fixations]:
     """The fixations of each image that has some, by the image's name."""
     table = read_table(path, {name: text.split() for name, text in COLUMNS.items()}, ("image", "x", "y"))
-    values = table.numbers([name for name in COLUMNS if name not in ("image", "observer")])
+    values = table.numbers(LIMITS)
     values = {name: column for name, column in values.items() if not np.isnan(column).all()}
     if not values.keys() >= {"x", "y"}:
         raise DataError(f"{path} holds no fixations.")
@@ -43,7 +47,7 @@ def read_fixation_table(path: Path, images: ImageFolder) -> dict[str, Fixations]
         raise DataError(f"{path}: x and y look like shares of the image. Expected pixels.")
     onsets, durations = (_milliseconds(path, values, name) for name in ("onset", "duration"))
     order = values.get("order", onsets)
-    observers = np.array(table.columns["observer"]) if any(table.columns.get("observer", ())) else None
+    observers = _observers(table)
 
     found = {}
     for name, rows in _rows_by_image(table, images, np.isfinite(xy.sum(axis=1))).items():
@@ -84,6 +88,13 @@ def _inside(fixations: Fixations, sample: Sample) -> Fixations:
         None if observer is None else np.unique(observer[keep], return_inverse=True)[1].astype(np.int32),
         None if onset_ms is None else onset_ms[keep],
     )
+
+
+def _observers(table: Table) -> NDArray[np.str_] | None:
+    """Each row's observer, under one spelling however the name was typed or saved."""
+    cells = table.columns.get("observer", [])
+    names = {cell: _loosely(" ".join(cell.split())) for cell in set(cells)}
+    return np.array([names[cell] for cell in cells]) if any(names) else None
 
 
 def _milliseconds(

@@ -18,7 +18,9 @@ from salient_export.data.files import read_text
 HEADER_LINES = 100
 """How far down the header may stand, below titles and a tracker's notes."""
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_GROUPED = re.compile(r"[-+]?([1-9]\d{0,2})([.,])\d{3}")
+_MARKS = ".,"
+_PLAIN_NUMBERS = "Write plain numbers, with one kind of decimal mark and no thousands separator."
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SPACES = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys(" '\u2019\xa0\u2009\u202f"))
 
 
@@ -34,22 +36,42 @@ class Table:
         """Where a row stands, for a message."""
         return f"{self.path}, line {self.lines[row]}"
 
-    def numbers(self, names: Sequence[str]) -> dict[str, NDArray[np.float64]]:
-        """Those of the columns that the table has, as numbers with NaN for an empty cell."""
-        present = [name for name in names if name in self.columns]
-        cells = {cell: cell.translate(_SPACES) for name in present for cell in set(self.columns[name])}
-        mark = _decimal_mark(list(cells.values()))
-        values = {cell: _number(text, mark) for cell, text in cells.items()}
-        for name in present:
-            for row, cell in enumerate(self.columns[name]):
-                if values[cell] is None:
-                    unclear = mark is None and _GROUPED.fullmatch(cells[cell])
-                    cause = "may hold a decimal mark or a thousands separator" if unclear else "is unreadable"
-                    raise DataError(
-                        f"{self.place(row)}: {name} {cell!r} {cause}. "
-                        "Write plain numbers, with one kind of decimal mark and no thousands separator."
-                    )
-        return {name: np.array([values[cell] for cell in self.columns[name]], float) for name in present}
+    def numbers(self, limits: Mapping[str, float]) -> dict[str, NDArray[np.float64]]:
+        """Those of the columns that the table has, as numbers with NaN for an empty cell.
+
+        One decimal mark must fit every cell. If both do and they give different numbers, that is an error.
+
+        Args:
+            limits: For each column, a size that its numbers cannot have. 318.221 then reads only one way.
+        """
+        readings = {
+            name: {cell: _readings(cell, limit) for cell in dict.fromkeys(self.columns[name])}
+            for name, limit in limits.items()
+            if name in self.columns
+        }
+        cells = [(name, cell, found) for name in readings for cell, found in readings[name].items()]
+        proofs: dict[str, tuple[str, str]] = {}
+        for name, cell, found in cells:
+            if not found:
+                raise DataError(f"{self._quote(name, cell)} is unreadable. {_PLAIN_NUMBERS}")
+            if len(found) == 1:
+                proofs.setdefault(*found, (name, cell))
+        if len(proofs) > 1:
+            point, comma = (self._quote(*proofs[mark]) for mark in _MARKS)
+            raise DataError(f"{point} has a decimal point, but {comma} has a decimal comma. {_PLAIN_NUMBERS}")
+        for name, cell, found in () if proofs else cells:
+            if abs(found["."] - found[","]) > 0:
+                raise DataError(
+                    f"{self._quote(name, cell)} may hold a decimal mark or a thousands separator. {_PLAIN_NUMBERS}"
+                )
+        (mark,) = proofs or "."
+        return {
+            name: np.array([found[cell][mark] for cell in self.columns[name]], float)
+            for name, found in readings.items()
+        }
+
+    def _quote(self, name: str, cell: str) -> str:
+        return f"{self.place(self.columns[name].index(cell))}: {name} {cell!r}"
 
 
 def read_table(path: Path, aliases: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
@@ -110,24 +132,19 @@ def _places(header: list[str], aliases: Mapping[str, Sequence[str]]) -> dict[str
     return {name: places[0] for name, places in found.items() if places}
 
 
-def _decimal_mark(cells: list[str]) -> str | None:
-    """The mark that most cells prove to be the decimal one. 1,234 alone proves nothing."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        last = max(cell.rfind("."), cell.rfind(","))
-        grouped = _GROUPED.fullmatch(cell)
-        # No pixel or millisecond of one viewing is counted in hundreds of thousands.
-        if last >= 0 and cell[-1].isdigit() and (not grouped or len(grouped[1]) == 3):
-            votes[cell[last]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+def _readings(cell: str, limit: float) -> dict[str, float]:
+    """The cell's number under each decimal mark that fits it."""
+    text = cell.translate(_SPACES)
+    found = {mark: number for mark in _MARKS if (number := _number(text, mark)) is not None}
+    return {mark: number for mark, number in found.items() if abs(number) < limit} or found
 
 
-def _number(text: str, mark: str | None) -> float | None:
+def _number(text: str, mark: str) -> float | None:
     if text.lower() in MISSING:
         return np.nan
-    whole, _, fraction = text.partition(mark) if mark else (text, "", "")
+    whole, _, fraction = text.partition(mark)
     if "." in whole or "," in whole:
-        if not (mark and _GROUPED.fullmatch(whole)):
+        if not _GROUPED.fullmatch(whole):
             return None
         whole = whole.replace(".", "").replace(",", "")
     try:
