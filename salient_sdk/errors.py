@@ -1,5 +1,8 @@
 """Every error that a user can cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SalientError(Exception):
     """Base class. The message names the cause and, where there is one, the fix."""
@@ -23,3 +26,12 @@ class TooLargeError(ImageError):
 
 class OutOfMemoryError(TooLargeError):
     """One image of many does not fit in memory."""
+
+
+@contextmanager
+def needs(remedy: str) -> Iterator[None]:
+    """Around the import of what is optional: its absence becomes an error that says what to do."""
+    try:
+        yield
+    except ImportError as error:
+        raise SalientError(f"cannot import {error.name}; {remedy}") from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,14 +71,27 @@ class Predictor:
         """Decodes an image for `analyze`, which is worth doing on another thread."""
         return load_image(image, channels=channels, max_pixels=self.max_pixels, pixels=self._preset.pixels)
 
-    def predict(self, picture: Picture, timings: dict[str, float] | None = None) -> Prediction:
-        """The network's answer on its own grids. Adds the milliseconds of each stage to `timings`."""
+    def predict(
+        self,
+        picture: Picture,
+        timings: dict[str, float] | None = None,
+        *,
+        min_confidence: float | None = None,
+    ) -> Prediction:
+        """The network's answer on its own grids. Adds the milliseconds of each stage to `timings`.
+
+        A `min_confidence` below the preset's own threshold lets more objects through. A higher one is left
+        to a filter afterwards, so that it changes nothing about the objects that stay.
+        """
+        thresholds = self._preset.entry.decoding
+        if min_confidence is not None and min_confidence < thresholds.min_confidence:
+            thresholds = replace(thresholds, min_confidence=min_confidence)
         started = time.perf_counter()
         image = network_input(picture.preview, self._preset.pixels)
         prepared = time.perf_counter()
         outputs = self._network.run({"image": image})
         ran = time.perf_counter()
-        prediction = decode(outputs, self._rank, self._preset.labels, self._preset.thing_labels)
+        prediction = decode(outputs, self._rank, self._preset.labels, self._preset.thing_labels, thresholds)
         if timings is not None:
             timings["preprocess"] = 1000 * (prepared - started)
             timings["network"] = 1000 * (ran - prepared)
@@ -101,4 +115,5 @@ class Predictor:
         started = time.perf_counter()
         picture = self.load(image, channels=options.channels)
         timings = {"load": 1000 * (time.perf_counter() - started)}
-        return build_scene(picture, self.predict(picture, timings), options, timings)
+        prediction = self.predict(picture, timings, min_confidence=options.min_confidence)
+        return build_scene(picture, prediction, options, timings)

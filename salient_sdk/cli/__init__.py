@@ -1,10 +1,10 @@
 """The `salient` command. Each subcommand has a module, which imports heavy libraries only when it runs."""
 
-from salient_sdk.cli import bench, crop, cutout, doctor, engine, infer, models, ros
+from salient_sdk.cli import bench, crop, cutout, doctor, engine, infer, models, ros, serve
 from salient_sdk.cli.application import new_app, run_app
 
 app = new_app("What people will look at in an image, and in what order.")
-for command in (infer.infer, crop.crop, cutout.cutout, bench.bench, doctor.doctor, ros.ros_bag):
+for command in (infer.infer, crop.crop, cutout.cutout, serve.serve, bench.bench, doctor.doctor, ros.ros_bag):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(ros.ros_node)
 app.add_typer(models.app, name="models")

@@ -2,11 +2,9 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,7 +18,12 @@ from salient_sdk.cli.options import (
     TopKOption,
 )
 from salient_sdk.cli.terminal import progress, report
-from salient_sdk.errors import SalientError
+from salient_sdk.errors import needs
+
+if TYPE_CHECKING:
+    from salient_sdk.integrations.ros.analyzer import Analyzer
+    from salient_sdk.options import Options
+    from salient_sdk.predictor import Predictor
 
 SMOOTHING = 0.5
 """As in `salient_sdk.video`, whose import would slow `salient --help`."""
@@ -46,7 +49,7 @@ def ros_bag(
     storage: Annotated[str, typer.Option(metavar="KIND", help="sqlite3 or mcap.")] = "sqlite3",
     top_k: TopKOption = 5,
     labels: LabelsOption = None,
-    min_confidence: MinConfidenceOption = 0.0,
+    min_confidence: MinConfidenceOption = None,
     smoothing: SmoothingOption = SMOOTHING,
     preset: PresetOption = None,
     device: DeviceOption = "auto",
@@ -54,15 +57,14 @@ def ros_bag(
     threads: ThreadsOption = None,
 ) -> None:
     """Rank the images of a ROS bag and write the results as a new bag."""
-    with _needs("install the extra `ros`: pip install '.[ros]' in this project's folder"):
+    with needs("install the extra `ros`: pip install '.[ros]' in this project's folder"):
         from salient_sdk.integrations.ros.bag import process_bag
-    from salient_sdk.integrations.ros.analyzer import Analyzer
     from salient_sdk.model import Model
-    from salient_sdk.video import Tracker
 
-    tracker = Tracker(smoothing=smoothing, top_k=top_k)
+    model = Model(preset, device, threads, bundle)
+    options = model.options(top_k=top_k, labels=labels or None, min_confidence=min_confidence)
     skipped = process_bag(
-        Analyzer(Model(preset, device, threads, bundle), tracker, labels or None, min_confidence),
+        _analyzer(model, options, smoothing),
         source,
         target,
         topic=topic,
@@ -85,7 +87,7 @@ def ros_node(
     ] = None,
     top_k: TopKOption = 5,
     labels: LabelsOption = None,
-    min_confidence: MinConfidenceOption = 0.0,
+    min_confidence: MinConfidenceOption = None,
     smoothing: SmoothingOption = SMOOTHING,
     preset: PresetOption = None,
     device: DeviceOption = "auto",
@@ -95,23 +97,20 @@ def ros_node(
     """Run a ROS 2 node. Its topics are parameters: --ros-args -p image_topic:=/camera/image_raw"""
     if arguments and arguments[0] != "--ros-args":  # ROS would pass over a mistyped option in silence.
         raise typer.BadParameter(f"{arguments[0]!r} is no option of ours, and ROS's come after --ros-args.")
-    with _needs("source ROS 2's setup.bash, and use the Python that ROS was built for"):
+    with needs("source ROS 2's setup.bash, and use the Python that ROS was built for"):
         from salient_sdk.integrations.ros.node import run_node
-    from salient_sdk.integrations.ros.analyzer import Analyzer
     from salient_sdk.model import Model
-    from salient_sdk.video import Tracker
 
-    tracker = Tracker(smoothing=smoothing, top_k=top_k)
     model = Model(preset, device, threads, bundle)
+    options = model.options(top_k=top_k, labels=labels or None, min_confidence=min_confidence)
     model.warmup()
     # systemd and Docker stop a node with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run_node(Analyzer(model, tracker, labels or None, min_confidence), arguments or [])
+    run_node(_analyzer(model, options, smoothing), arguments or [])
 
 
-@contextmanager
-def _needs(remedy: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise SalientError(f"cannot import {error.name}; {remedy}") from error
+def _analyzer(model: "Predictor", options: "Options", smoothing: float) -> "Analyzer":
+    from salient_sdk.integrations.ros.analyzer import Analyzer
+    from salient_sdk.video import Tracker
+
+    return Analyzer(model, Tracker(smoothing=smoothing, top_k=options.top_k, labels=options.labels), options)

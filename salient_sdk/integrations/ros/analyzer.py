@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
 
 from salient_sdk.integrations.ros.inputs import Message, image_from
 from salient_sdk.integrations.ros.outputs import TYPES
+from salient_sdk.options import Options
+from salient_sdk.predictor import Predictor
 from salient_sdk.results import Scene
 from salient_sdk.video import Tracker
-
-if TYPE_CHECKING:
-    from salient_sdk.model import Model
 
 
 @dataclass(frozen=True)
 class Analyzer:
-    """A model with the filters and the tracker of one camera."""
+    """A model with the tracker of one camera. The tracker applies `top_k` and `labels`, to whole tracks."""
 
-    model: Model
+    model: Predictor
     tracker: Tracker
-    labels: Collection[str] | None = None
-    min_confidence: float = 0.0
+    options: Options = field(default_factory=Options)
 
     def outputs(self, *, depth: bool) -> list[str]:
         """The outputs that this model can give, with or without depth."""
@@ -33,7 +29,5 @@ class Analyzer:
 
     def analyze(self, image: Message, timestamp: float) -> Scene:
         """The tracked objects of an Image or CompressedImage that was taken at `timestamp` seconds."""
-        scene = self.model.analyze(
-            image_from(image), top_k=None, labels=self.labels, min_confidence=self.min_confidence
-        )
+        scene = self.model.scene(image_from(image), replace(self.options, top_k=None, labels=None))
         return self.tracker.update(scene, timestamp)

@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.images.geometry import slices
 from salient_sdk.integrations.ros.inputs import Message, Position
 from salient_sdk.results import RankedObject, Scene
-from salient_sdk.results.geometry import slices
 
 Make: TypeAlias = Callable[..., Message]
 """Builds a message from the name of its type and its fields."""
