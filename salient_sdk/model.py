@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from salient_sdk import batch, video
 from salient_sdk.errors import ImageError
 from salient_sdk.images import ImageSource
+from salient_sdk.images.geometry import Box
 from salient_sdk.options import Keywords
 from salient_sdk.predictor import Predictor
 from salient_sdk.results import Ranking, Scene, Segmentation
@@ -78,4 +79,11 @@ class Model(Predictor):
             smoothing: Seconds over which scores are averaged. 0 ranks each frame alone.
             live: Whether to drop frames rather than lag. None does so for cameras and network streams.
         """
-        return video.stream(self, source, smoothing=smoothing, live=live, **vars(self.options(**options)))
+        return video.stream(self, source, self.options(**options), smoothing=smoothing, live=live)
+
+    def reframe(self, source: video.VideoSource, aspect: float, **options: Unpack[Keywords]) -> list[Box]:
+        """For each frame of a recording, the largest box of `aspect` (width over height) on its subject.
+
+        Within a shot the box stands still when it can and pans smoothly when it must. At a cut it jumps.
+        """
+        return video.reframe(self, source, aspect, self.options(**options))

@@ -2,54 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Generator
+from collections.abc import Generator
 from contextlib import closing
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
+from salient_sdk.options import Options
+from salient_sdk.predictor import Predictor
+from salient_sdk.results import Scene
+from salient_sdk.video.pictures import frame_picture
 from salient_sdk.video.read_ahead import read_ahead
-from salient_sdk.video.sources import Feed, VideoSource, open_source
+from salient_sdk.video.sources import Feed, Frames, VideoSource, open_source
 from salient_sdk.video.tracker import SMOOTHING, Tracker
-
-if TYPE_CHECKING:
-    from salient_sdk.images import Picture
-    from salient_sdk.model import Model
-    from salient_sdk.results import Scene
 
 
 def stream(
-    model: Model,
+    predictor: Predictor,
     source: VideoSource | Feed,
+    options: Options,
     *,
     smoothing: float = SMOOTHING,
     live: bool | None = None,
-    top_k: int | None = 5,
-    labels: Collection[str] | None = None,
-    min_confidence: float = 0.0,
-    channels: str = "rgb",
-    restrict_regions: bool = True,
 ) -> Generator[Scene, None, None]:
-    """Opens `source` at once and analyses its frames on demand. See `Model.stream`."""
-    tracker = Tracker(smoothing=smoothing, top_k=top_k)
+    """Opens `source` at once and analyses its frames on demand. See `Model.stream`.
+
+    Lost frames end in a warning, unless `source` is a `Feed`, whose owner reports them.
+    """
+    tracker = Tracker(smoothing=smoothing, top_k=options.top_k, labels=options.labels)
+    everything = replace(options, top_k=None, labels=None)
     feed = source if isinstance(source, Feed) else open_source(source, live)
 
-    def pictures() -> Generator[tuple[int, Picture, float], None, None]:
-        # Loading copies the frame before the source is asked again, so the source may reuse its buffer.
+    def pictures() -> Frames:
         with closing(feed.frames):
-            for index, (image, timestamp) in enumerate(feed.frames):
-                picture = model.load(image, channels=feed.channels or channels)
-                picture.source = picture.source or feed.name
-                yield index, picture, timestamp
+            for frame in feed.frames:
+                yield frame._replace(image=frame_picture(predictor, feed, frame.image, options.channels))
 
     def scenes() -> Generator[Scene, None, None]:
-        with closing(read_ahead(pictures(), newest_only=feed.live)) as frames:
-            for index, picture, timestamp in frames:
-                scene = model.analyze(
-                    picture,
-                    top_k=None,
-                    labels=labels,
-                    min_confidence=min_confidence,
-                    restrict_regions=restrict_regions,
-                )
-                yield tracker.update(scene, timestamp, frame=index)
+        try:
+            with closing(read_ahead(pictures(), newest_only=feed.live)) as frames:
+                for picture, number, timestamp in frames:
+                    yield tracker.update(predictor.scene(picture, everything), timestamp, frame=number)
+        finally:
+            if feed is not source:
+                feed.warn_of_loss()
 
     return scenes()

@@ -6,14 +6,18 @@ import itertools
 import math
 import numbers
 import time
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from salient_sdk.errors import SalientError
+from salient_sdk.options import Options
+from salient_sdk.video.cuts import Cuts
 from salient_sdk.video.matching import match
+from salient_sdk.video.naming import Vote
 from salient_sdk.video.sources import ASSUMED_RATE
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ VELOCITY_SMOOTHING = 0.3
 class _Track:
     id: int
     box: NDArray[np.float64]
-    label: str | None
+    vote: Vote
     score: float
     unseen_for: float = 0.0
     velocity: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
@@ -42,30 +46,36 @@ class _Track:
 class Tracker:
     """Follows the objects of one camera. It counts in seconds, so it acts alike at any frame rate.
 
-    Give it scenes made with `top_k=None` and let it do the cutting: an object that it does not see
-    while it is out of the top few comes back under a new id.
+    Give it scenes made with `top_k=None` and no `labels`, and let it do the filtering: an object that it
+    does not see while it is out of the top few, or misnamed, comes back under a new id.
 
     Args:
         smoothing: The time constant of scores, in seconds. 0 keeps each frame's own scores and order.
         top_k: The most objects to return; None for all.
+        labels: The names to return; None for all. A track's name is a vote over its life.
         memory: How many seconds an object may be hidden and keep its id.
     """
 
     def __init__(
-        self, *, smoothing: float = SMOOTHING, top_k: int | None = None, memory: float = 1.0
+        self,
+        *,
+        smoothing: float = SMOOTHING,
+        top_k: int | None = None,
+        labels: Collection[str | None] | None = None,
+        memory: float = 1.0,
     ) -> None:
         for name, seconds in (("smoothing", smoothing), ("memory", memory)):
             if not (isinstance(seconds, numbers.Real) and 0 <= seconds < math.inf):
                 raise SalientError(f"expected {name} in seconds, 0 or more, got {seconds!r}")
-        if top_k is not None and not (isinstance(top_k, numbers.Integral) and top_k >= 1):
-            raise SalientError(f"expected top_k of 1 or more, or None, got {top_k!r}")
+        self.labels = Options(top_k=top_k, labels=labels).labels
         self.smoothing, self.top_k, self.memory = smoothing, top_k, memory
+        self._cuts = Cuts()
         self._ids = itertools.count(1)
         self._tracks: list[_Track] = []  # In rank order; a hidden object keeps its place.
         self._time: float | None = None
 
     def update(self, scene: Scene, timestamp: float | None = None, *, frame: int | None = None) -> Scene:
-        """Returns `scene` with track ids, and with smoothed scores and ranks.
+        """Returns `scene` with track ids and voted names, and with smoothed scores and ranks.
 
         Args:
             scene: The next frame's result; it is not changed.
@@ -74,15 +84,23 @@ class Tracker:
         """
         timestamp = time.monotonic() if timestamp is None else timestamp
         elapsed = self._advance(timestamp)
+        if scene.preview is not None and self._cuts.starts_shot(scene.preview):
+            self._tracks.clear()
         seen = self._follow(scene, elapsed)
         self._reorder()
-        shown = [track for track in self._tracks if track in seen]
+        shown = [track for track in self._tracks if track in seen and self._wanted(track)]
         # Two objects whose order is held against their scores trade scores, so that scores fall with rank.
         scores = sorted((track.score for track in shown), reverse=True)
         for place in range(1, len(scores)):
             scores[place] = min(scores[place], math.nextafter(scores[place - 1], 0))
-        order = [(seen[track], score, track.id) for track, score in zip(shown, scores, strict=True)]
-        return scene.reranked(order[: self.top_k], timestamp=float(timestamp), frame=frame)
+        order = [
+            (_renamed(seen[track], track.vote.name), score, track.id)
+            for track, score in zip(shown[: self.top_k], scores, strict=False)
+        ]
+        return scene.reranked(order, timestamp=float(timestamp), frame=frame, steered=self.labels is not None)
+
+    def _wanted(self, track: _Track) -> bool:
+        return self.labels is None or track.vote.name in self.labels
 
     def _advance(self, timestamp: float) -> float:
         """Moves the clock, and returns by how much."""
@@ -106,7 +124,9 @@ class Tracker:
         expected = [
             track.box + np.tile(track.velocity, 2) * gap for track, gap in zip(tracks, gaps, strict=True)
         ]
-        same_label = np.array([[track.label == obj.label for obj in objects] for track in tracks], dtype=bool)
+        same_label = np.array(
+            [[track.vote.name == obj.label for obj in objects] for track in tracks], dtype=bool
+        )
         pairs = match(
             np.reshape(expected, (-1, 4)), gaps, boxes, same_label.reshape(len(tracks), len(objects))
         )
@@ -116,11 +136,14 @@ class Tracker:
             self._correct(tracks[known], objects[index], boxes[index], elapsed)
             seen[tracks[known]] = objects[index]
         # A newcomer starts no higher than the leader, so one stray detection cannot take first place.
-        ceiling = next((track.score for track in tracks if track in seen and self.smoothing), math.inf)
+        leaders = (track.score for track in tracks if track in seen and self._wanted(track))
+        ceiling = next(leaders, math.inf) if self.smoothing else math.inf
         for index, obj in enumerate(objects):
             if index not in pairs:
-                tracks.append(_Track(next(self._ids), boxes[index], obj.label, min(obj.score, ceiling)))
+                tracks.append(_Track(next(self._ids), boxes[index], Vote(obj.label), min(obj.score, ceiling)))
                 seen[tracks[-1]] = obj
+        for track, obj in seen.items():
+            track.vote.cast(obj.label, min(elapsed, self.memory) * obj.confidence)
         self._tracks = tracks
         return seen
 
@@ -130,7 +153,7 @@ class Tracker:
         track.velocity += weight * (moved / track.unseen_for - track.velocity)
         weight = _weight(elapsed, self.smoothing)
         track.score = weight * obj.score + (1 - weight) * track.score
-        track.box, track.label, track.unseen_for = box, obj.label, 0.0
+        track.box, track.unseen_for = box, 0.0
 
     def _reorder(self) -> None:
         """Fills each place with its next holder, unless another beats that one by the margin."""
@@ -140,6 +163,10 @@ class Tracker:
             best = max(rest, key=lambda track: track.score)
             self._tracks.append(next(track for track in rest if track.score * factor >= best.score))
             rest.remove(self._tracks[-1])
+
+
+def _renamed(obj: RankedObject, name: str | None) -> RankedObject:
+    return obj if obj.label == name else replace(obj, label=name)
 
 
 def _weight(elapsed: float, time_constant: float) -> float:

@@ -1,5 +1,7 @@
 """A stand-in for the network that finds coloured squares, so that the right answer is known."""
 
+import struct
+from fractions import Fraction
 from types import SimpleNamespace
 
 import cv2
@@ -7,44 +9,48 @@ import numpy as np
 import pytest
 
 from salient_sdk.images import load_image
+from salient_sdk.options import Options
 from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.results import build_scene
-from salient_sdk.video.writer import write_video
 
 WIDTH, HEIGHT = 160, 120
 COLOURS = ("red", "green", "blue")
 
 
-def scene_of(picture, objects, **options):
+def scene_of(picture, objects, options):
     """`objects` are (label, score, box in pixels)."""
     size = np.array([picture.width, picture.height] * 2)
-    instances = []
+    instances, attention = [], np.zeros((picture.height, picture.width), np.float32)
     for label, score, (x0, y0, x1, y1) in sorted(objects, key=lambda obj: -obj[1]):
         logits = np.full((picture.height, picture.width), -9, np.float32)
-        logits[y0:y1, x0:x1] = 8
+        logits[y0:y1, x0:x1], attention[y0:y1, x0:x1] = 8, score**4
         instances.append(Instance(tuple((x0, y0, x1, y1) / size), logits, label, 0.9, score, True))
     regions = np.zeros((3, 6, 8), np.float32)
     regions[0, :, 4:] = regions[2, :, :4] = 9
-    return build_scene(picture, Prediction(tuple(instances), regions=regions), **options)
+    return build_scene(picture, Prediction(tuple(instances), attention=attention, regions=regions), options)
 
 
 class ColourModel:
     """Each of red, green and blue is one object, and its brightness is its score."""
 
-    preset, device, precision = "colours", "cpu", "fp32"
-    bundle = SimpleNamespace(preset=lambda name: SimpleNamespace(key="1", outputs=("masks", "regions")))
+    preset, device, precision, threads, max_pixels = "colours", "cpu", "fp32", 1, 1_000_000
+    entry = SimpleNamespace(key="1", outputs=("masks", "regions"), pixels=96 * 64)
+    bundle = SimpleNamespace(preset=lambda name: ColourModel.entry)
     load = staticmethod(load_image)
 
     def analyze(self, image, **options):
+        return self.scene(image, Options(**options))
+
+    def scene(self, image, options):
         picture = load_image(image)
         objects = []
         for channel, label in enumerate(COLOURS):
-            plane = picture.preview[..., channel]
+            plane = picture.pixels[..., channel]
             if plane.max() > 100:
                 x, y, width, height = cv2.boundingRect((plane > 100).view(np.uint8))
                 score = float(np.median(plane[plane > 100])) / 255
                 objects.append((label, score, (x, y, x + width, y + height)))
-        return scene_of(picture, objects, **options)
+        return scene_of(picture, objects, options)
 
 
 @pytest.fixture
@@ -54,8 +60,19 @@ def colour_model():
 
 @pytest.fixture
 def make_scene():
-    picture = load_image(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
-    return lambda *objects: scene_of(picture, objects, top_k=None)
+    black = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+    return lambda *objects, image=black: scene_of(load_image(image), objects, Options(top_k=None))
+
+
+@pytest.fixture(scope="session")
+def backdrop():
+    """Makes a blotchy picture, another for each seed, that is too dark to count as an object."""
+
+    def make(seed, width=WIDTH, height=HEIGHT):
+        blotches = np.random.default_rng(seed).integers(0, 90, (height // 12, width // 12, 1), np.uint8)
+        return cv2.resize(blotches.repeat(3, axis=2), (width, height))
+
+    return make
 
 
 @pytest.fixture(scope="session")
@@ -70,9 +87,77 @@ def frames():
 
 
 @pytest.fixture
-def clip(tmp_path, frames):
-    write_video(tmp_path / "clip.mp4", frames, 10)
-    return tmp_path / "clip.mp4"
+def make_clip(tmp_path):
+    """Writes RGB frames as a video. Its `sound`, a codec's name, is silent but for a beep from 1 s on."""
+    import av
+
+    def make(frames, name="clip.mp4", *, rate=10, times=None, codec="libx264", sound=None, **encoder):
+        tick = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
+        with av.open(str(tmp_path / name), "w") as output:
+            video = output.add_stream(codec, Fraction(rate), {"crf": "10"} if codec == "libx264" else {})
+            height, width = frames[0].shape[:2]
+            usual = {
+                "width": width,
+                "height": height,
+                "pix_fmt": "yuv420p",
+                "gop_size": 25,
+                "time_base": tick,
+            }
+            for key, value in (usual | encoder).items():
+                setattr(video.codec_context, key, value)
+            if sound:
+                audio = output.add_stream(sound, 48000, layout="mono")
+                seconds = np.arange(round(48000 * len(frames) / rate))[None] / 48000
+                wave = (np.sin(3000 * seconds) * (seconds >= 1) / 2).astype(np.float32)
+                beep = av.AudioFrame.from_ndarray(wave, "fltp", "mono")
+                beep.sample_rate, beep.pts, beep.time_base = 48000, 0, Fraction(1, 48000)
+                output.mux([*audio.encode(beep), *audio.encode(None)])
+            for index, pixels in enumerate(frames):
+                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+                frame.pts, frame.time_base = index if times is None else round(times[index] / tick), tick
+                output.mux(video.encode(frame))
+            output.mux(video.encode(None))
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture
+def clip(make_clip, frames):
+    return make_clip(frames)
+
+
+@pytest.fixture(scope="session")
+def turn_clockwise():
+    """Gives an MP4 the rotation tag of a phone that was held upright."""
+
+    def turn(path):
+        data = bytearray(path.read_bytes())
+        matrix = data.index(b"tkhd") + 44
+        data[matrix : matrix + 20] = struct.pack(">5i", 0, 65536, 0, -65536, 0)
+        path.write_bytes(data)
+        return path
+
+    return turn
+
+
+@pytest.fixture
+def damaged(make_clip, backdrop):
+    """Makes a clip of 500 frames, each with its index in binary along the top, and zeroes a third of it."""
+
+    def make(name="clip.mp4", **settings):
+        scenery, frames = backdrop(0, 600, 48), []
+        for index in range(500):
+            frames.append(scenery[:, index : index + 72].copy())
+            frames[-1][:16] = np.repeat(index >> np.arange(9) & 1, 8)[:, None] * 90
+        path = make_clip(frames, name, rate=25, **settings)
+        data = bytearray(path.read_bytes())
+        third = len(data) // 3
+        data[third : 2 * third] = bytes(third)
+        path.write_bytes(data)
+        return path
+
+    return make
 
 
 class Messages:

@@ -1,17 +1,23 @@
 import os
-import struct
+import pickle
 import subprocess
 import sys
 import threading
 import time
+from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
 
-from salient_sdk.errors import ImageError, SalientError
-from salient_sdk.video import stream
-from salient_sdk.video.writer import write_video
+from salient_sdk import video
+from salient_sdk.errors import ImageError, TooLargeError
+from salient_sdk.options import Options
+from salient_sdk.preprocess import network_input
+
+
+def stream(model, source, **options):
+    return video.stream(model, source, Options(**options))
 
 
 def reading():
@@ -35,20 +41,16 @@ def test_filters_come_before_top_k(colour_model, frames):
     ]
 
 
-def test_a_phone_video_is_upright(colour_model, clip):
-    data = bytearray(clip.read_bytes())
-    matrix = data.rindex(b"tkhd") + 44
-    data[matrix : matrix + 20] = struct.pack(">5i", 0, 65536, 0, -65536, 0)  # A quarter turn clockwise.
-    clip.write_bytes(data)
-    scene = next(stream(colour_model, clip))
+def test_a_phone_video_is_upright(colour_model, clip, turn_clockwise):
+    scene = next(stream(colour_model, turn_clockwise(clip)))
     assert (scene.width, scene.height) == (120, 160)
     assert scene.ranking[0].box == pytest.approx((80, 10, 110, 40), abs=1)
 
 
 @pytest.mark.parametrize("name", ["at10:30.mp4", "100%d.mp4", "видео 1.MP4"])
-def test_any_file_name_works(colour_model, frames, tmp_path, monkeypatch, name):
+def test_any_file_name_works(colour_model, frames, make_clip, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    write_video(tmp_path / name, frames[:2], 10)
+    make_clip(frames[:2]).rename(name)
     assert len(list(stream(colour_model, name))) == 2
 
 
@@ -62,9 +64,63 @@ def test_a_damaged_frame_does_not_end_the_file_and_a_cut_is_reported(colour_mode
     starts = [at for at in range(len(data)) if data[at : at + 3] == b"\xff\xd8\xff"]
     data[starts[3] : starts[4] - 8] = bytes(starts[4] - 8 - starts[3])
     path.write_bytes(data[: starts[10] - 8])
-    with pytest.warns(UserWarning, match="ends at 0.9 s of 2.0 s"):
-        times = [scene.timestamp for scene in stream(colour_model, path)]
-    assert times == pytest.approx([0, 0.1, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
+    with pytest.warns(
+        UserWarning, match=r"damaged. 11 frames are lost, of frames 3 to 19 \(0.3 s to 2.0 s\)"
+    ):
+        scenes = list(stream(colour_model, path))
+    assert [scene.frame for scene in scenes] == [0, 1, 2, 4, 5, 6, 7, 8, 9]
+    assert [scene.timestamp for scene in scenes] == pytest.approx([scene.frame / 10 for scene in scenes])
+
+
+UNEVEN = np.cumsum(np.random.default_rng(0).choice([0.02, 0.04, 0.3], 500)).round(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("a.mp4", {}), ("a.mp4", {"codec": "mpeg4"}), ("a.mp4", {"times": UNEVEN}), ("a.mkv", {}), ("a.ts", {})],
+)
+def test_frames_after_damage_keep_their_index_and_the_loss_is_counted(colour_model, damaged, name, settings):
+    with pytest.warns(UserWarning) as caught:
+        scenes = list(stream(colour_model, damaged(name, **settings)))
+    numbers = [scene.frame for scene in scenes]
+    assert numbers == sorted(set(numbers))
+    assert len(scenes) < 400
+    assert f"{name}: " in str(caught[0].message)
+    assert f" {500 - len(scenes)} frames are " in str(caught[0].message)
+    for scene in scenes[:100] + scenes[-50:]:
+        assert (scene.image[8, 4::8, 1] > 45) @ 2 ** np.arange(9) == scene.frame
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_variable_rate_is_no_damage(colour_model, make_clip, frames, name):
+    times = np.cumsum([0, *[0.1, 0.03, 0.9] * 6, 0.1])
+    scenes = list(stream(colour_model, make_clip(frames, name, times=times)))
+    assert [scene.frame for scene in scenes] == list(range(20))
+    assert [scene.timestamp for scene in scenes] == pytest.approx(times)
+
+
+@pytest.mark.parametrize(
+    ("turned", "size", "box"), [(False, (240, 120), (15, 10, 60, 40)), (True, (120, 240), (80, 15, 110, 60))]
+)
+def test_pixels_become_square(colour_model, make_clip, frames, turn_clockwise, turned, size, box):
+    clip = make_clip(frames[:2], sample_aspect_ratio=Fraction(3, 2))
+    scene = next(stream(colour_model, turn_clockwise(clip) if turned else clip))
+    assert (scene.width, scene.height) == scene.image.shape[1::-1] == size
+    assert scene.ranking[0].box == pytest.approx(box, abs=1)
+
+
+def test_a_file_gives_the_network_what_its_frame_would(colour_model, clip):
+    rgb = cv2.VideoCapture(str(clip)).read()[1][..., ::-1]
+    scene = next(stream(colour_model, clip))
+    assert np.array_equal(scene.preview, network_input(rgb, colour_model.entry.pixels)[0])
+    assert np.array_equal(pickle.loads(pickle.dumps(scene)).image, rgb)
+
+
+def test_frames_over_the_pixel_limit_are_refused(colour_model, clip):
+    colour_model.max_pixels = 19_199
+    with pytest.raises(TooLargeError, match="160x120"):
+        next(stream(colour_model, clip))
 
 
 def test_what_is_no_video_fails_at_the_call(colour_model, frames, tmp_path):
@@ -176,26 +232,3 @@ next(frames)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, b"")
-
-
-def test_a_video_that_fails_midway_leaves_no_file(frames, tmp_path):
-    def failing():
-        yield frames[0]
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        write_video(tmp_path / "out.mp4", failing(), 10)
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_a_full_disk_is_noticed(tmp_path):
-    resource = pytest.importorskip("resource")
-    noise = np.random.default_rng(0).integers(0, 256, (20, 120, 160, 3), dtype=np.uint8)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
-    try:
-        with pytest.raises(SalientError, match="disk full"):
-            write_video(tmp_path / "out.mp4", noise, 10)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert list(tmp_path.iterdir()) == []

@@ -92,7 +92,46 @@ def test_a_changed_label_keeps_the_id_and_a_distant_object_gets_another(make_sce
     tracker = Tracker()
     tracker.update(make_scene(("car", 0.5, LEFT)), 0)
     scene = tracker.update(make_scene(("truck", 0.5, LEFT), ("car", 0.4, RIGHT)), 0.1)
-    assert ids(scene) == {"truck": 1, "car": 2}
+    assert [(obj.label, obj.track_id) for obj in scene.ranking] == [("car", 1), ("car", 2)]
+
+
+def names(tracker, make_scene, labels):
+    scenes = [tracker.update(make_scene((label, 0.5, LEFT)), at / 25) for at, label in enumerate(labels)]
+    return [obj.label for scene in scenes for obj in scene.ranking]
+
+
+def test_a_name_is_a_vote_over_the_tracks_life(make_scene):
+    labels = ["cup", "hair drier", "cup", "bottle", "bottle", "cup", None, "cup", "hair drier"] * 6
+    assert names(Tracker(), make_scene, labels) == ["cup"] * 54
+
+
+def test_a_wrong_first_name_is_outvoted_once(make_scene):
+    found = names(Tracker(), make_scene, ["bottle"] * 2 + ["cup", "cup", "cup", "bottle"] * 15)
+    assert [name for name, _ in itertools.groupby(found)] == ["bottle", "cup"]
+    assert found[30] == "cup"
+
+
+@pytest.mark.parametrize(("label", "count"), [("cup", 30), ("bottle", 0)])
+def test_labels_filter_by_the_voted_name(make_scene, label, count):
+    assert names(Tracker(labels={label}), make_scene, ["cup", "cup", "bottle"] * 10) == [label] * count
+
+
+def ids_over(make_scene, images):
+    tracker = Tracker()
+    scenes = [make_scene(("person", 0.5, LEFT), image=image) for image in images]
+    return [tracker.update(scene, at / 25).ranking[0].track_id for at, scene in enumerate(scenes)]
+
+
+def test_ids_end_at_a_cut_between_shots_of_the_same_colours(make_scene, backdrop):
+    assert ids_over(make_scene, [backdrop(seed) for seed in (1, 1, 1, 2, 2, 3, 4)]) == [1, 1, 1, 2, 2, 3, 4]
+
+
+def test_a_whip_pan_a_flash_and_a_large_arrival_are_no_cuts(make_scene, backdrop):
+    wide = backdrop(1, 400)
+    pan = [wide[:, x : x + 160] for x in (0, 0, 10, 30, 55, 80, 100, 100)]
+    arrival = pan[-1].copy()
+    arrival[:, 125:] = 255
+    assert set(ids_over(make_scene, [*pan, 2 * pan[-1] + 40, pan[-1], arrival])) == {1}
 
 
 def test_a_clock_that_stands_still_does_not_freeze_the_ranks(make_scene):

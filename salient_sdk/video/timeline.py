@@ -1,0 +1,157 @@
+"""Gives each decoded frame of a recording its index and time, and notes the frames that are lost."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+AFTERMATH = 12
+"""For so many frames after an error a decoder may give those that it held back, in any order."""
+
+PAUSE = 0.5
+"""Seconds without a picture that are worth a word, although the decoder met no error."""
+
+LISTED = 5
+"""The most stretches of lost frames that a message names."""
+
+
+class Read(NamedTuple):
+    """A decoded image, the seconds that its file states, and how many decodes failed just before it."""
+
+    image: Any
+    stated: float
+    failures: int
+
+
+class Frame(NamedTuple):
+    """An image, its index among the source's frames, lost ones included, and its time in seconds."""
+
+    image: Any
+    number: int
+    timestamp: float
+
+
+@dataclass
+class _Stretch:
+    first: int
+    last: int
+    start: float
+    end: float
+
+    def __str__(self) -> str:
+        frames = f"{self.first} to {self.last}" if self.last > self.first else self.first
+        return f"{frames} ({self.start:.1f} s to {self.end:.1f} s)"
+
+
+class Timeline:
+    """The frames of one recording, which states `rate` frames a second and `length` frames in all.
+
+    `packets` reads it anew without decoding. Only a damaged file of variable rate needs that.
+
+    Attributes:
+        damaged: Whether frames are known to be lost. Without an error from the decoder, a gap may as well
+            be a pause in the recording, or sound that outlasts the picture.
+    """
+
+    def __init__(
+        self, name: str, rate: float, length: int | None, packets: Callable[[], Iterable[Read]] = list
+    ) -> None:
+        self.name, self.rate, self.length = name, rate, length
+        self.damaged = False
+        self._stretches: list[_Stretch] = []
+        self._lost = 0
+        self._number, self._time = -1, -1 / rate
+        self._origin = 0.0
+        self._steady = True
+        self._packets = packets
+        self._numbers: dict[int, int] | None = None
+
+    def again(self) -> Timeline:
+        """For another pass over the same recording."""
+        return Timeline(self.name, self.rate, self.length, self._packets)
+
+    def frames(self, reads: Iterable[Read]) -> Iterator[Frame]:
+        """Numbers `reads`, in the order of their times."""
+        reads, ends_in_damage = iter(reads), False
+        for read in reads:
+            # Matroska and transport streams skip their damage without an error.
+            skips = self._steady and self._number >= self.rate and self._missing_by_clock(read)
+            if read.failures or skips:
+                window = [read, *itertools.islice(reads, AFTERMATH - 1)]
+                ends_in_damage = len(window) < AFTERMATH and any(read.failures for read in window)
+                yield from self._around_gap(window)
+            else:
+                yield self._place(read, 0)
+        if self.length and self._number >= 0:
+            end, missing = self.length / self.rate, self.length - 1 - self._number
+            if missing > 0 and (ends_in_damage or end - self._time - 1 / self.rate > PAUSE):
+                self._lose(missing, end)
+                self.damaged |= ends_in_damage
+
+    def loss(self) -> str | None:
+        """What has been missing so far, as a message."""
+        if not self._stretches:
+            return None
+        places = ", ".join(map(str, self._stretches[:LISTED]))
+        if len(self._stretches) > LISTED:
+            places += f" and at {len(self._stretches) - LISTED} more places"
+        count = "1 frame is" if self._lost == 1 else f"{self._lost} frames are"
+        if self.damaged:
+            return f"{self.name}: the file is damaged. {count} lost, of frames {places}"
+        return f"{self.name}: {count} missing, of frames {places}. Is the file damaged or cut short?"
+
+    def _around_gap(self, window: list[Read]) -> Iterator[Frame]:
+        failed = any(read.failures for read in window)
+        timed = all(read.stated > self._time for read in window)
+        times = sorted([self._time, *(read.stated for read in window)])
+        paused = any(later - earlier > PAUSE for earlier, later in itertools.pairwise(times))
+        if timed and (failed or paused):
+            window.sort(key=lambda read: read.stated)
+        # Counting errors is the last resort: a decoder also drops, in silence, what depends on a lost frame.
+        by_clock = timed and self._steady and (failed or paused)
+        known = self._index() if timed and failed and not by_clock else {}
+        for read in window:
+            if by_clock:
+                missing = self._missing_by_clock(read)
+            else:
+                number = known.get(_microseconds(read.stated), self._number + 1 + read.failures)
+                missing = max(number - self._number - 1, 0)
+            self.damaged |= failed and missing > 0
+            yield self._place(read, missing)
+
+    def _missing_by_clock(self, read: Read) -> int:
+        return max(round((read.stated - self._time) * self.rate) - 1, 0)
+
+    def _index(self) -> dict[int, int]:
+        """The index of the frame at each time, from the packets that can be read and those that cannot."""
+        if self._numbers is None:
+            packets = [read for read in self._packets() if read.stated >= 0 or read.failures]
+            lost = itertools.accumulate(read.failures for read in packets)
+            shown = sorted(zip((_microseconds(read.stated) for read in packets), lost, strict=True))
+            self._numbers = {time: place + before for place, (time, before) in enumerate(shown)}
+        return self._numbers
+
+    def _place(self, read: Read, missing: int) -> Frame:
+        # Raw streams state 0 for every frame, and AVI does for its last ones.
+        timestamp = read.stated if read.stated > self._time else self._time + (missing + 1) / self.rate
+        if missing:
+            self._lose(missing, timestamp)
+        if self._number < 0:
+            self._origin = timestamp - missing / self.rate
+        self._number, self._time = self._number + missing + 1, timestamp
+        self._steady &= abs((timestamp - self._origin) * self.rate - self._number) < 0.5
+        return Frame(read.image, self._number, timestamp)
+
+    def _lose(self, count: int, until: float) -> None:
+        first, last = self._number + 1, self._number + count
+        self._lost += count
+        if self._stretches and first - self._stretches[-1].last <= AFTERMATH:
+            self._stretches[-1].last, self._stretches[-1].end = last, until
+        else:
+            self._stretches.append(_Stretch(first, last, self._time + 1 / self.rate, until))
+
+
+def _microseconds(seconds: float) -> int:
+    return round(seconds * 1e6)
