@@ -1,43 +1,66 @@
-"""How much the tracker calms the first rank of a video, and how soon it lets a dominant object lead.
+"""How steady the tracker keeps a subject's id and name, and the first rank in a crowd.
 
-    python benchmarks/smoothing.py vtest.avi --scenes vtest.jsonl
+    python benchmarks/smoothing.py DATA/davis/val vtest.avi --preset fast
 
-vtest.avi is in Debian's opencv-doc. With --scenes the network runs once, and later runs replay its results.
+vtest.avi is in Debian's opencv-doc.
 """
 
 from __future__ import annotations
 
-import argparse
 import itertools
-import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from davis import Clip, read_clips
+from measuring import arguments, markdown, write_report
+from numpy.typing import NDArray
 
-import salient_sdk as salient
-from salient_sdk.files import atomic_write
-from salient_sdk.results import Scene
+from salient_sdk import Model, RankedObject, Scene, Tracker
+from salient_sdk.images.geometry import slices
 from salient_sdk.video import SMOOTHING
+from salient_sdk.video.sources import open_source
 
 DOMINANT = 1.25
 """An object dominates while its own score is this many times that of every other."""
 
 
-def raw_scenes(video: str, cache: Path | None, preset: str | None) -> list[Scene]:
-    if cache and cache.exists():
-        lines = cache.read_text().splitlines()
-    else:
-        scenes = salient.Model(preset).stream(video, smoothing=0, top_k=None)
-        lines = [json.dumps(scene.to_dict()) for scene in scenes]
-        if cache:
-            with atomic_write(cache) as temporary:
-                temporary.write_text("\n".join(lines))
-    return [Scene.from_dict(json.loads(line)) for line in lines]
+def changes(values: Sequence[object]) -> int:
+    return sum(before != after for before, after in itertools.pairwise(values))
+
+
+def best_overlap(scene: Scene, subject: NDArray[np.bool_]) -> RankedObject | None:
+    """The object whose mask has the highest IoU with the subject's, if any touches it."""
+    area = np.count_nonzero(subject)
+
+    def overlap(obj: RankedObject) -> float:
+        inside = subject[slices(obj.box)]
+        both = np.count_nonzero(inside & obj.box_mask) if inside.any() else 0
+        return both and both / (area + obj.area - both)
+
+    best = max(scene.ranking, key=overlap, default=None)
+    return best if best and overlap(best) else None
+
+
+def subject_changes(model: Model, clip: Clip) -> dict[str, int]:
+    scenes = model.stream(clip.frames(), top_k=None)
+    found = [(obj.track_id, obj.label) for obj in map(best_overlap, scenes, clip.masks()) if obj]
+    ids, names = (changes([pair[side] for pair in found]) for side in (0, 1))
+    return {"frames": len(clip.images), "found": len(found), "ids": ids, "names": names}
+
+
+def street_scenes(model: Model, video: Path, count: int) -> list[Scene]:
+    with closing(open_source(video).frames) as frames:
+        scenes = []
+        for image, _, timestamp in itertools.islice(frames, count):
+            scenes.append(model.analyze(image, top_k=None, channels="bgr"))
+            scenes[-1].timestamp = timestamp
+    return scenes
 
 
 def track(scenes: Sequence[Scene], smoothing: float) -> list[Scene]:
-    tracker = salient.Tracker(smoothing=smoothing)
+    tracker = Tracker(smoothing=smoothing)
     return [tracker.update(scene, scene.timestamp) for scene in scenes]
 
 
@@ -50,8 +73,8 @@ def dominant(scene: Scene) -> int | None:
     return leader(scene) if len(scores) < 2 or scores[0] >= DOMINANT * scores[1] else None
 
 
-def delays(raw: Sequence[Scene], smooth: Sequence[Scene]) -> Iterator[tuple[float, bool]]:
-    """For each spell of dominance that begins behind: the seconds that it waited, and whether it then led.
+def delays(raw: Sequence[Scene], smooth: Sequence[Scene]) -> Iterator[float]:
+    """For each spell of dominance that begins behind: the seconds until it led, or until the spell ended.
 
     Ids do not depend on the smoothing, so they are the same in both runs.
     """
@@ -60,36 +83,60 @@ def delays(raw: Sequence[Scene], smooth: Sequence[Scene]) -> Iterator[tuple[floa
     ):
         spell = [(scene.timestamp or 0.0, leader(scene) == track_id) for _, scene in frames]
         if track_id is not None and not spell[0][1]:
-            end, led = next((frame for frame in spell if frame[1]), spell[-1])
-            yield end - spell[0][0], led
+            end, _ = next((frame for frame in spell if frame[1]), spell[-1])
+            yield end - spell[0][0]
+
+
+def first_rank(raw: Sequence[Scene], smooth: Sequence[Scene]) -> dict[str, float]:
+    faithful = [
+        leader(ours) in [obj.track_id for obj in own.ranking[:3]]
+        for own, ours in zip(raw, smooth, strict=True)
+        if own.ranking
+    ]
+    return {
+        "changes": changes([leader(scene) for scene in smooth]),
+        "in_top_three": float(np.mean(faithful)),
+        "longest_wait": max(delays(raw, smooth), default=0.0),
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("video")
-    parser.add_argument("--scenes", type=Path, help="where to keep the network's results")
+    parser = arguments(__doc__)
+    parser.add_argument("davis", type=Path)
+    parser.add_argument("vtest", type=Path)
     parser.add_argument("--preset")
-    parser.add_argument("--smoothing", type=float, nargs="+", default=[SMOOTHING], metavar="SECONDS")
-    arguments = parser.parse_args()
+    parser.add_argument("--bundle", type=Path)
+    parser.add_argument("--clips", type=int, help="use only the first few")
+    parser.add_argument("--frames", type=int, default=300, help="of vtest.avi")
+    options = parser.parse_args()
+    model = Model(options.preset, "cpu", options.threads, options.bundle)
 
-    scenes = raw_scenes(arguments.video, arguments.scenes, arguments.preset)
+    clips = {clip.name: subject_changes(model, clip) for clip in read_clips(options.davis)[: options.clips]}
+    frames, found, ids, names = np.sum([list(counts.values()) for counts in clips.values()], axis=0)
+    text = f"`{model.preset}` on {len(clips)} DAVIS clips, for the object that best overlaps the subject.\n\n"
+    text += markdown(
+        ["Frames", "With such an object", "Changes of id in 100 frames", "Changes of name"],
+        [(frames, found, f"{100 * ids / frames:.1f}", f"{100 * names / frames:.1f}")],
+    )
+
+    scenes = street_scenes(model, options.vtest, options.frames)
     raw = track(scenes, 0)
-    print(f"{len(raw)} frames, {len({obj.track_id for scene in raw for obj in scene.ranking})} tracks")
-    print("smoothing  first rank changes  leader in the frame's own top 3  dominant took over  longest wait")
-    for smoothing in [0, *arguments.smoothing]:
-        smooth = track(scenes, smoothing)
-        changes = sum(leader(before) != leader(after) for before, after in itertools.pairwise(smooth))
-        faithful = np.mean(
-            [
-                leader(ours) in [obj.track_id for obj in own.ranking[:3]]
-                for own, ours in zip(raw, smooth, strict=True)
-                if own.ranking
-            ]
-        )
-        waits = list(delays(raw, smooth))
-        longest = max((seconds for seconds, _ in waits), default=0)
-        took_over = sum(led for _, led in waits)
-        print(f"{smoothing:7.2f} s  {changes:18}  {faithful:31.0%}  {took_over:18}  {longest:10.1f} s")
+    street = {seconds: first_rank(raw, track(scenes, seconds)) for seconds in (0, 0.25, SMOOTHING, 1)}
+    text += f"\nThe first {len(scenes)} frames of {options.vtest.name}.\n\n"
+    text += markdown(
+        [
+            "`smoothing`",
+            "The leader changes",
+            "It is in the frame's own top three",
+            "Longest wait of a dominant object",
+        ],
+        [
+            (f"{seconds} s", row["changes"], f"{row['in_top_three']:.0%}", f"{row['longest_wait']:.1f} s")
+            for seconds, row in street.items()
+        ],
+    )
+    figures = {"preset": model.preset, "davis": clips, "vtest": street}
+    write_report(options.out / f"smoothing-{model.preset}", options.threads, figures, text)
 
 
 if __name__ == "__main__":

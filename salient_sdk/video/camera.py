@@ -15,16 +15,19 @@ POSITIONS = 129
 
 # Costs are in seconds for which all of the attention is outside the crop. Distances are in crop lengths.
 
-DISTANCE_COST = 0.1
+DISTANCE_COST = 0.07
 """Of moving by one length at any speed. It keeps the camera still while the subject sways."""
 
-SPEED_COST = 0.02
+SPEED_COST = 0.01
 """Of a second at one length a second, and four times that at twice the speed. It evens out a pan."""
+
+ROOM = 0.08
+"""The sigma by which worth is spread, so that a subject is not kept at the very edge of the crop."""
 
 WORST = 1.0
 """The most that a second in one place can cost, so that one stray face cannot pull the camera away."""
 
-EASING = 0.2
+EASING = 0.18
 """The sigma, in seconds, of the filter that makes a pan start and end gently."""
 
 STEP = 1 / 60
@@ -41,6 +44,7 @@ class Camera:
     def __init__(self, travel: float) -> None:
         places = np.linspace(0, travel, POSITIONS)
         self._distances = np.abs(places[:, None] - places)
+        self._spread = min(ROOM / max(places[1], 1e-9), POSITIONS)
         self._costs = np.zeros(POSITIONS)  # Of the cheapest path that ends at each position.
         self._loss = np.zeros(POSITIONS)
         self._times: list[float] = []
@@ -49,6 +53,7 @@ class Camera:
     def see(self, time: float, worth: NDArray[np.float64]) -> None:
         """Adds `worth` (POSITIONS,), in shares of the attention, at a `time` later than the last."""
         loss = np.minimum(worth.max() - worth, WORST)
+        loss = cv2.GaussianBlur(loss[None], (0, 1), self._spread, borderType=cv2.BORDER_REPLICATE)[0]
         if self._times:
             elapsed = time - self._times[-1]
             moves = DISTANCE_COST * self._distances + SPEED_COST / elapsed * self._distances**2

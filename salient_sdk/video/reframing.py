@@ -16,7 +16,7 @@ from salient_sdk.images import Picture
 from salient_sdk.images.geometry import Box
 from salient_sdk.options import Options
 from salient_sdk.predictor import Predictor
-from salient_sdk.results import Scene
+from salient_sdk.results import Scene, build_scene
 from salient_sdk.video.camera import POSITIONS, Camera
 from salient_sdk.video.cuts import Cuts
 from salient_sdk.video.pictures import frame_picture, is_captured, square_size
@@ -25,6 +25,9 @@ from salient_sdk.video.sources import ASSUMED_RATE, Feed, VideoSource, open_sour
 
 INTERVAL = 0.16
 """The least seconds between two analysed frames of a shot. Its first and its last are always analysed."""
+
+FOREGROUND_WORTH = 0.7
+"""Of keeping the salient foreground whole, where all attention is worth 1. Gaze alone favours one end of it."""
 
 LONGEST_STEP = 1.0
 """Frames that are further apart, as in a time lapse, count as this many seconds apart."""
@@ -75,12 +78,14 @@ def plan_crops(
     samples = _samples(predictor, feed, options.channels, timestamps, clocks, advance)
     with closing(read_ahead(samples, newest_only=False)) as ahead:
         for sample in ahead:
-            scene = predictor.scene(sample.picture, options)
+            prediction = predictor.predict(sample.picture, min_confidence=options.min_confidence)
+            scene = build_scene(sample.picture, prediction, options)
             if sample.starts_shot:
                 if shots:
                     shots[-1].end(np.array(clocks[shots[-1].first : sample.number]))
                 shots.append(_Shot(scene, aspects, sample.number if shots else 0))
-            shots[-1].see(scene, sample.clock)
+            # A caller who names the subject does not want the camera drawn to another.
+            shots[-1].see(scene, prediction.saliency if options.labels is None else None, sample.clock)
     if not shots:
         return Plan(np.zeros(0), np.zeros((0, 2), np.int32), np.zeros((0, len(aspects), 4), np.int32))
     shots[-1].end(np.array(clocks[shots[-1].first :]))
@@ -140,15 +145,28 @@ class _Shot:
         self._windows = corners[:, 2:] - corners[:, :2]
         self._room = self.size - self._windows  # 0 along at least one axis.
         travels = (self._room / self._windows).max(axis=1)
-        self._cameras = [(aspect, Camera(travel)) for aspect, travel in zip(aspects, travels, strict=True)]
+        self._aspects, self._cameras = aspects, [Camera(travel) for travel in travels]
 
-    def see(self, scene: Scene, clock: float) -> None:
-        for aspect, camera in self._cameras:
-            camera.see(clock, scene.crop_worth(aspect, POSITIONS))
+    def see(self, scene: Scene, saliency: NDArray[np.float32] | None, clock: float) -> None:
+        for aspect, camera, room in zip(self._aspects, self._cameras, self._room, strict=True):
+            worth = scene.crop_worth(aspect, POSITIONS)
+            if saliency is not None:
+                axis = int(room.argmax())
+                worth = worth + FOREGROUND_WORTH * _kept(
+                    (saliency > 0).sum(axis=axis), room[axis] / self.size[axis]
+                )
+            camera.see(clock, worth)
 
     def end(self, clocks: NDArray[np.float64]) -> None:
         """Works out `boxes`, one for each of `clocks`, and lets go of the cameras' lattices."""
-        paths = np.column_stack([camera.path(clocks) for _, camera in self._cameras])
+        paths = np.column_stack([camera.path(clocks) for camera in self._cameras])
         corners = (paths[..., None] * self._room).round()
         self.boxes = np.concatenate([corners, corners + self._windows], axis=2).astype(np.int32)
         self._cameras.clear()
+
+
+def _kept(profile: NDArray[np.int_], room: float) -> NDArray[np.float64]:
+    """The share of `profile` that a window holds at each position. It leaves the share `room` of it out."""
+    total = np.concatenate([[0], profile.cumsum()]) / max(profile.sum(), 1)
+    edges, starts = np.linspace(0, 1, len(total)), np.linspace(0, room, POSITIONS)
+    return np.interp(starts + 1 - room, edges, total) - np.interp(starts, edges, total)

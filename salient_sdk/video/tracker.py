@@ -6,7 +6,7 @@ import itertools
 import math
 import numbers
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -26,8 +26,17 @@ if TYPE_CHECKING:
 SMOOTHING = 0.5
 """The default time constant of scores, in seconds."""
 
-MARGIN = 0.1
+MARGIN = 0.15
 """How much higher, relatively, a smoothed score must be to overtake another."""
+
+OUTRIGHT = 1.4
+"""So many times the leader's score takes first place at once. Less must last for the time constant."""
+
+OTHER_NAME = 0.8
+"""The weight of a pair of track and object whose names differ."""
+
+NEWBORN, COMING_OF_AGE = 0.4, 0.5
+"""The weight of a new track's claim to an object, and the seconds over which it approaches 1."""
 
 VELOCITY_SMOOTHING = 0.3
 """Seconds."""
@@ -39,6 +48,8 @@ class _Track:
     box: NDArray[np.float64]
     vote: Vote
     score: float
+    own_score: float = 0.0  # The last frame's, before smoothing.
+    seen_for: float = 0.0
     unseen_for: float = 0.0
     velocity: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
 
@@ -69,9 +80,10 @@ class Tracker:
                 raise SalientError(f"expected {name} in seconds, 0 or more, got {seconds!r}")
         self.labels = Options(top_k=top_k, labels=labels).labels
         self.smoothing, self.top_k, self.memory = smoothing, top_k, memory
+        self._beaten_for = 0.0
         self._cuts = Cuts()
         self._ids = itertools.count(1)
-        self._tracks: list[_Track] = []  # In rank order; a hidden object keeps its place.
+        self._tracks: list[_Track] = []  # In rank order, hidden objects included.
         self._time: float | None = None
 
     def update(self, scene: Scene, timestamp: float | None = None, *, frame: int | None = None) -> Scene:
@@ -87,7 +99,7 @@ class Tracker:
         if scene.preview is not None and self._cuts.starts_shot(scene.preview):
             self._tracks.clear()
         seen = self._follow(scene, elapsed)
-        self._reorder()
+        self._reorder(seen, elapsed)
         shown = [track for track in self._tracks if track in seen and self._wanted(track)]
         # Two objects whose order is held against their scores trade scores, so that scores fall with rank.
         scores = sorted((track.score for track in shown), reverse=True)
@@ -124,12 +136,7 @@ class Tracker:
         expected = [
             track.box + np.tile(track.velocity, 2) * gap for track, gap in zip(tracks, gaps, strict=True)
         ]
-        same_label = np.array(
-            [[track.vote.name == obj.label for obj in objects] for track in tracks], dtype=bool
-        )
-        pairs = match(
-            np.reshape(expected, (-1, 4)), gaps, boxes, same_label.reshape(len(tracks), len(objects))
-        )
+        pairs = match(np.reshape(expected, (-1, 4)), gaps, boxes, _likeness(tracks, objects))
 
         seen = {}
         for index, known in pairs.items():
@@ -143,6 +150,7 @@ class Tracker:
                 tracks.append(_Track(next(self._ids), boxes[index], Vote(obj.label), min(obj.score, ceiling)))
                 seen[tracks[-1]] = obj
         for track, obj in seen.items():
+            track.own_score, track.seen_for = obj.score, track.seen_for + elapsed
             track.vote.cast(obj.label, min(elapsed, self.memory) * obj.confidence)
         self._tracks = tracks
         return seen
@@ -155,14 +163,36 @@ class Tracker:
         track.score = weight * obj.score + (1 - weight) * track.score
         track.box, track.unseen_for = box, 0.0
 
-    def _reorder(self) -> None:
+    def _reorder(self, seen: Collection[_Track], elapsed: float) -> None:
         """Fills each place with its next holder, unless another beats that one by the margin."""
         factor = 1 + MARGIN if self.smoothing else 1
-        rest, self._tracks = self._tracks, []
+        # A hidden object keeps its place, unless that is the first: a blink then costs one change, not two.
+        leader = next((track for track in self._tracks if track in seen and self._wanted(track)), None)
+        rest, self._tracks = sorted(self._tracks, key=lambda track: track is not leader), []
+        if leader:
+            rival = max(track.score for track in seen if self._wanted(track))
+            self._beaten_for = self._beaten_for + elapsed if rival > factor * leader.score else 0.0
+            if self._beaten_for < self.smoothing and rival < OUTRIGHT * leader.score:
+                self._tracks.append(rest.pop(0))
+            else:
+                self._beaten_for = 0.0
         while rest:
             best = max(rest, key=lambda track: track.score)
             self._tracks.append(next(track for track in rest if track.score * factor >= best.score))
             rest.remove(self._tracks[-1])
+
+
+def _likeness(tracks: Sequence[_Track], objects: Sequence[RankedObject]) -> NDArray[np.float64]:
+    """(T, N). When a part of an object is found too, the whole keeps the id, and gets it back afterwards."""
+    renamed = [[track.vote.name != obj.label for obj in objects] for track in tracks]
+    old = np.array([track.own_score for track in tracks])[:, None] + 1e-6
+    new = np.array([obj.score for obj in objects]) + 1e-6
+    ages = np.array([track.seen_for for track in tracks])[:, None]
+    return (
+        np.where(np.reshape(renamed, (len(tracks), len(objects))), OTHER_NAME, 1)
+        * np.minimum(old / new, new / old)
+        * (1 - (1 - NEWBORN) * np.exp(-ages / COMING_OF_AGE))
+    )
 
 
 def _renamed(obj: RankedObject, name: str | None) -> RankedObject:

@@ -17,7 +17,7 @@ WIDTH, HEIGHT = 160, 120
 COLOURS = ("red", "green", "blue")
 
 
-def scene_of(picture, objects, options):
+def prediction_of(picture, objects):
     """`objects` are (label, score, box in pixels)."""
     size = np.array([picture.width, picture.height] * 2)
     instances, attention = [], np.zeros((picture.height, picture.width), np.float32)
@@ -27,7 +27,7 @@ def scene_of(picture, objects, options):
         instances.append(Instance(tuple((x0, y0, x1, y1) / size), logits, label, 0.9, score, True))
     regions = np.zeros((3, 6, 8), np.float32)
     regions[0, :, 4:] = regions[2, :, :4] = 9
-    return build_scene(picture, Prediction(tuple(instances), attention=attention, regions=regions), options)
+    return Prediction(tuple(instances), saliency=attention - 0.5, attention=attention, regions=regions)
 
 
 class ColourModel:
@@ -43,6 +43,9 @@ class ColourModel:
 
     def scene(self, image, options):
         picture = load_image(image)
+        return build_scene(picture, self.predict(picture), options)
+
+    def predict(self, picture, min_confidence=None):
         objects = []
         for channel, label in enumerate(COLOURS):
             plane = picture.pixels[..., channel]
@@ -50,7 +53,7 @@ class ColourModel:
                 x, y, width, height = cv2.boundingRect((plane > 100).view(np.uint8))
                 score = float(np.median(plane[plane > 100])) / 255
                 objects.append((label, score, (x, y, x + width, y + height)))
-        return scene_of(picture, objects, options)
+        return prediction_of(picture, objects)
 
 
 @pytest.fixture
@@ -61,7 +64,12 @@ def colour_model():
 @pytest.fixture
 def make_scene():
     black = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
-    return lambda *objects, image=black: scene_of(load_image(image), objects, Options(top_k=None))
+
+    def make(*objects, image=black):
+        picture = load_image(image)
+        return build_scene(picture, prediction_of(picture, objects), Options(top_k=None))
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import pytest
 from salient_sdk import video
 from salient_sdk.errors import SalientError
 from salient_sdk.options import Options
+from salient_sdk.prediction import Prediction
 
 WIDTH, HEIGHT, CROP = 240, 96, 54
 
@@ -71,6 +72,14 @@ def test_a_tall_clip_is_followed_up_and_down(reframe, film):
     assert holds(boxes[:, [1, 0, 3, 2]], places).all()
 
 
+def test_the_whole_foreground_is_kept_although_the_gaze_is_on_one_end(reframe, film, colour_model):
+    gaze, saliency = np.zeros((2, HEIGHT, WIDTH), np.float32)
+    gaze[30:50, 100:106], saliency[30:80, 100:136] = 1, 9
+    colour_model.predict = lambda picture, **options: Prediction((), saliency - 1, gaze)
+    x0, _, x1, _ = reframe(film([30] * 3))[0]
+    assert x0 <= 100 < 136 <= x1
+
+
 def test_labels_choose_the_subject(reframe, film):
     frames = list(film([30] * 10))
     for frame in frames:
@@ -81,8 +90,8 @@ def test_labels_choose_the_subject(reframe, film):
 
 @pytest.mark.parametrize("rate", [30, 240])
 def test_six_frames_a_second_are_analysed_at_any_rate(reframe, film, colour_model, rate):
-    seen, scene = [], colour_model.scene
-    colour_model.scene = lambda *arguments: seen.append(None) or scene(*arguments)
+    seen, predict = [], colour_model.predict
+    colour_model.predict = lambda picture, **options: seen.append(None) or predict(picture)
     assert len(reframe((frame, at / rate) for at, frame in enumerate(film([30] * 2 * rate)))) == 2 * rate
     assert 12 <= len(seen) <= 14
 

@@ -58,6 +58,32 @@ def test_a_new_dominant_object_leads_within_a_second_but_not_at_once(make_scene,
     assert (leaders[0], leaders[-1]) == ("old", "new")
 
 
+def test_a_slight_lead_must_last_before_it_takes_first_place(make_scene):
+    tracker = Tracker()
+    tracker.update(make_scene(("a", 0.5, LEFT), ("b", 0.45, RIGHT)), 0)
+    ahead = make_scene(("a", 0.5, LEFT), ("b", 0.65, RIGHT))
+    leaders = [tracker.update(ahead, index / 10).ranking[0].label for index in range(1, 13)]
+    # The average of b passes the margin at 0.5 s.
+    assert (leaders[:8], leaders[-2:]) == (["a"] * 8, ["b"] * 2)
+
+
+@pytest.mark.parametrize(("second", "leaders"), [(0.58, "abbb"), (0.2, "abaa")])
+def test_a_leader_that_blinks_comes_back_first_only_if_it_is_ahead(make_scene, second, leaders):
+    tracker, a, b = Tracker(), ("a", 0.6, LEFT), ("b", second, RIGHT)
+    scenes = [make_scene(a, b), make_scene(b), make_scene(a, b), make_scene(a, b)]
+    assert (
+        "".join(tracker.update(scene, at / 25).ranking[0].label for at, scene in enumerate(scenes)) == leaders
+    )
+
+
+def test_an_object_keeps_its_id_from_a_duplicate_that_was_seen_once(make_scene):
+    tracker = Tracker()
+    for index in range(10):
+        tracker.update(make_scene(("a", 0.8, (10, 40, 50, 80))), index / 25)
+    tracker.update(make_scene(("a", 0.8, (10, 40, 50, 80)), ("a", 0.3, (10, 40, 50, 100))), 10 / 25)
+    assert ids(tracker.update(make_scene(("a", 0.8, (10, 40, 50, 96))), 11 / 25)) == {"a": 1}
+
+
 def test_an_object_keeps_its_id_while_it_is_outside_the_top_k(make_scene):
     tracker = Tracker(top_k=1)
     scores = [(0.9, 0.2), (0.2, 0.9), (0.2, 0.9), (0.2, 0.9), (0.9, 0.2), (0.9, 0.2)]
