@@ -47,6 +47,7 @@ class Prediction:
         things: uint8 (h, w) indices into `thing_labels`; 0 is no thing.
         stuff: uint8 (h, w) indices of stuff classes; 0 is no stuff.
         thing_labels: The name of each index in `things`.
+        faces: float32 (N, 4), x0, y0, x1, y1 in 0..1, the largest first.
     """
 
     instances: tuple[Instance, ...] | None = None
@@ -57,3 +58,4 @@ class Prediction:
     things: NDArray[np.uint8] | None = None
     stuff: NDArray[np.uint8] | None = None
     thing_labels: tuple[str, ...] = ()
+    faces: NDArray[np.float32] | None = None

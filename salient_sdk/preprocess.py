@@ -29,7 +29,13 @@ def input_size(width: int, height: int, pixels: int) -> tuple[int, int]:
 
 def resize(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
     """Scales uint8 (H, W, 3) to `size` (width, height) without aliasing."""
-    # Whole-number box filters are several times faster than fractional ones, and leave less than 2x to go.
+    # Only a box filter of exactly two is vectorised. Other whole numbers are still faster than fractions.
+    while (
+        image.shape[1] >= 2 * size[0]
+        and image.shape[0] >= 2 * size[1]
+        and not (image.shape[0] | image.shape[1]) % 2
+    ):
+        image = np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     across, down = max(image.shape[1] // size[0], 1), max(image.shape[0] // size[1], 1)
     if across > 1 or down > 1:
         reduced = (image.shape[1] // across, image.shape[0] // down)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -15,10 +17,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 from pydantic import ValidationError as Invalid
 
 from salient_sdk.errors import SalientError
+from salient_sdk.thresholds import Thresholds
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -35,20 +39,28 @@ class TrunkRecipe(Section):
     Attributes:
         decoder_layers, dinov2: For "detr".
         resnet, candidates: For "mask_rcnn": its depth, and how many regions its box head reads.
-        weights: For the other two: a hub repository or a safetensors file of the ImageNet classifier.
+        frozen_stages: For "mobilenet": how many of its seven stages never learn.
+        weights: For all but "detr": a hub repository or a safetensors file of the ImageNet classifier.
     """
 
-    kind: Literal["detr", "mask_rcnn", "vgg16"] = "detr"
+    kind: Literal["detr", "mask_rcnn", "mobilenet", "vgg16"] = "detr"
     proposals: int = Field(default=20, ge=1, le=512)
     decoder_layers: int = Field(default=6, ge=1, le=6)
     dinov2: bool = False
     resnet: Literal[18, 34, 50, 101] = 101
     candidates: int = Field(default=256, ge=1, le=1000)
+    frozen_stages: int = Field(default=2, ge=0, le=7)
     weights: str = ""
 
 
 class HeadsRecipe(Section):
-    """Widths and switches of the heads that see pixels."""
+    """Widths and switches of the heads that see pixels.
+
+    Attributes:
+        proposals: How many objects of any class the dense head adds to the trunk's. 0 leaves it out.
+        faces: Whether that head finds faces too.
+        masks: "filters" replaces RoIAlign, SIEM, the pixel stream and CSA with much lighter heads.
+    """
 
     deep_width: PositiveInt = 128
     width: PositiveInt = 64
@@ -57,6 +69,10 @@ class HeadsRecipe(Section):
     object_width: PositiveInt = 128
     object_grid: Literal[1, 2, 7] = 2
     dropout: float = Field(default=0.05, ge=0, lt=1)
+    proposals: int = Field(default=0, ge=0, le=64)
+    faces: bool = False
+    masks: Literal["regions", "filters"] = "regions"
+    context_decoder: bool = True
     siem: bool = True
     sscr: bool = True
     cit: bool = True
@@ -74,7 +90,9 @@ class RankerRecipe(Section):
     """The rank network and its training, which follows that of the heads.
 
     It corrects the order of the predicted gaze, and `shrinkage` is the cost of a correction's square. On a
-    thousand images, a free network does worse than the order that it starts from.
+    thousand images, a free network does worse than the order that it starts from. The network never
+    sees the `held_out` share of the images with fixations, so the rank network learns from gaze that was
+    predicted, not remembered. Without any, it learns from all of them, with `gaze_noise` added.
     """
 
     enabled: bool = True
@@ -85,6 +103,7 @@ class RankerRecipe(Section):
     sam: bool = True
     smm: bool = True
     dropout: float = Field(default=0.6, ge=0, lt=1)
+    held_out: float = Field(default=0, ge=0, lt=1)
     gaze_noise: NonNegativeFloat = 0.15
     shrinkage: NonNegativeFloat = 3.0
     epochs: PositiveInt = 8
@@ -93,28 +112,41 @@ class RankerRecipe(Section):
 
 
 class Mix(Section):
-    """How often each kind of image is drawn. Kinds that the data lacks are left out."""
+    """How often each kind of image is drawn. Kinds that the data lacks are left out.
+
+    `unlabelled` photos need a teacher. `empty` pictures and shots of `products` are made up in place of that share
+    of the images, and a line of `text` is written on that share of those without gaze.
+    """
 
     salient: NonNegativeFloat = 0.6
     objects: NonNegativeFloat = 0.21
     gaze: NonNegativeFloat = 0.17
+    unlabelled: NonNegativeFloat = 0.2
     empty: NonNegativeFloat = 0.02
+    products: NonNegativeFloat = 0.0
+    text: NonNegativeFloat = 0.0
 
 
 class Schedule(Section):
     """Warm-up with the trunk frozen for `steps`, then `finetune_steps` with everything free.
 
     A GPU trains in bfloat16 if it can. `cpu_bfloat16` pays only on a processor with AVX-512 BF16 or AMX.
-    Training takes at most `proposals` of the trunk's: the less confident ones seldom match a label.
+    Training takes at most `proposals` of the trunk's: the less confident ones seldom match a label. It adds
+    `drawn` ones from inside labelled objects to the dense head's. With a `trunk_share`, the trunk is never
+    frozen, and learns at that share of the heads' rate. The input grows from the share `first_pixels` of its area,
+    since small images teach more for their time.
     """
 
     seed: NonNegativeInt = 0
     steps: PositiveInt = 4000
     batch_size: PositiveInt = 16
     proposals: PositiveInt = 512
+    drawn: PositiveInt = 6
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: PositiveFloat = 7e-3
     weight_decay: NonNegativeFloat = 0.05
+    trunk_share: NonNegativeFloat = 0.0
+    first_pixels: float = Field(default=1, gt=0, le=1)
     clip_norm: PositiveFloat = 5.0
     finetune_steps: NonNegativeInt = 0
     finetune_learning_rate: PositiveFloat = 1e-4
@@ -123,16 +155,37 @@ class Schedule(Section):
     checkpoint_seconds: NonNegativeFloat = 60
     mix: Mix = Mix()
 
+    @property
+    def tunes_trunk(self) -> bool:
+        return bool(self.finetune_steps or self.trunk_share)
+
 
 class Recipe(Section):
-    """One network, which becomes one preset of a bundle. `pixels` is the size of its input."""
+    """One network, which becomes one preset of a bundle. `pixels` is the size of its input.
+
+    `precision` is the preset's default on a CPU. It and `decoding` go to the bundle's manifest.
+    """
 
     preset: str = Field(default="balanced", pattern=r"^[a-z0-9][a-z0-9_-]*$")
     pixels: int = Field(default=512 * 384, ge=64 * 64)
+    precision: Literal["int8", "fp32"] = "int8"
+    decoding: Thresholds = Thresholds()
     trunk: TrunkRecipe = TrunkRecipe()
     heads: HeadsRecipe = HeadsRecipe()
     ranker: RankerRecipe = RankerRecipe()
     schedule: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _has_proposals(self) -> Recipe:
+        if not self.heads.proposals and (self.trunk.kind == "mobilenet" or self.heads.faces):
+            raise ValueError("faces and the mobilenet trunk need the dense head: set heads.proposals")
+        return self
+
+    def lasting(self, steps: int) -> Recipe:
+        """A copy that trains for `steps` in all, shared among its two phases as before."""
+        first, second = self.schedule.steps, self.schedule.finetune_steps
+        tuning = min(math.ceil(steps * second / (first + second)), steps - 1)
+        return self.changed({"schedule": {"steps": steps - tuning, "finetune_steps": tuning}})
 
     def changed(self, changes: dict[str, Any]) -> Recipe:
         """A copy with nested `changes` laid over it."""
@@ -149,7 +202,7 @@ def recipe_names() -> list[str]:
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """Reads a shipped recipe or a TOML file, then applies TOML lines such as `heads.sscr=false`.
+    """Reads a shipped recipe, a TOML file or a run's recipe.json, then applies TOML lines such as `heads.sscr=false`.
 
     A file whose `base` names a shipped recipe starts from that one.
     """
@@ -168,8 +221,8 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
 
 def _parse(text: str, origin: str) -> dict[str, Any]:
     try:
-        return tomli.loads(text)
-    except tomli.TOMLDecodeError as error:
+        return json.loads(text) if origin.endswith(".json") else tomli.loads(text)
+    except ValueError as error:
         raise SalientError(f"Cannot read {origin}: {error}") from error
 
 

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import salient_sdk.decoding.outputs as names
 from salient_sdk.decoding.descriptors import describe
+from salient_sdk.decoding.faces import find_faces
 from salient_sdk.decoding.objects import Objects, find_objects
 from salient_sdk.prediction import Instance, Prediction
+from salient_sdk.thresholds import Thresholds
 
 Tensors = Mapping[str, NDArray[Any]]
+DEFAULTS = Thresholds()
 
 
 def decode(
@@ -20,12 +24,13 @@ def decode(
     ranker: Callable[[dict[str, NDArray[Any]]], Tensors] | None,
     labels: Sequence[str],
     thing_labels: Sequence[str],
+    thresholds: Thresholds = DEFAULTS,
 ) -> Prediction:
     """Takes the network's outputs for a batch of one, and a function that runs the rank graph."""
     image = {name: tensor[0] for name, tensor in outputs.items()}
     instances: tuple[Instance, ...] | None = None
-    if "masks" in image:
-        objects = find_objects(image)
+    if names.MASKS in image:
+        objects = find_objects(image, thresholds)
         # A model that was trained without gaze or ranks can only order by how sure it is.
         scores = objects.confidence * (1 + objects.salience) / 2
         if ranker is not None and len(objects):
@@ -33,15 +38,18 @@ def decode(
         instances = _ranked(objects, scores, labels)
     return Prediction(
         instances=instances,
-        saliency=image["saliency"][0] if "saliency" in image else None,
-        attention=np.exp(image["attention"][0] - image["attention"][0].max())
-        if "attention" in image
+        saliency=image[names.SALIENCY][0] if names.SALIENCY in image else None,
+        attention=np.exp(image[names.ATTENTION][0] - image[names.ATTENTION][0].max())
+        if names.ATTENTION in image
         else None,
-        regions=image.get("regions"),
-        restriction=image["restriction"][0] if "restriction" in image else None,
-        things=image["things"].astype(np.uint8) if "things" in image else None,
-        stuff=image["stuff"].astype(np.uint8) if "stuff" in image else None,
+        regions=image.get(names.REGIONS),
+        restriction=image[names.RESTRICTION][0] if names.RESTRICTION in image else None,
+        things=image[names.THINGS].astype(np.uint8) if names.THINGS in image else None,
+        stuff=image[names.STUFF].astype(np.uint8) if names.STUFF in image else None,
         thing_labels=tuple(thing_labels),
+        faces=find_faces(image[names.FACES], thresholds.min_face_confidence)
+        if names.FACES in image
+        else None,
     )
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.decoding import outputs as names
 from salient_sdk.decoding.objects import Objects
 
 CUES = (
@@ -39,15 +40,15 @@ def describe(objects: Objects, image: Mapping[str, NDArray[Any]]) -> dict[str, N
         boxes: (N, 4) in 0..1.
         scene: (C,), the mean scene context.
     """
-    features = image["features"]
+    features = image[names.FEATURES]
     masks = _pool((objects.logits > 0).astype(np.float32), 2)
     coarse = _pool(masks, 2)
     pooled = np.einsum("nhw,chw->nc", coarse, features) / coarse.sum(axis=(1, 2))[:, None]
     box_area = np.prod(objects.boxes[:, 2:] - objects.boxes[:, :2], axis=1)
 
     gaze = np.zeros((len(objects), GAZE_CUES))
-    if "attention" in image:
-        gaze = _log_share(_gaze(masks, objects, box_area, image["attention"]))
+    if names.ATTENTION in image:
+        gaze = _log_share(_gaze(masks, objects, box_area, image[names.ATTENTION]))
     areas = _log_share(np.stack([masks.mean(axis=(1, 2)), box_area], axis=1))
     cues = np.column_stack([gaze, areas, 4 * objects.confidence - 3, objects.salience, objects.classes == 0])
     inputs = {

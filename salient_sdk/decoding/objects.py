@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_sdk.coco import COCO_IDS
+from salient_sdk.decoding import outputs as names
 from salient_sdk.decoding.overlaps import LIMIT, distinct, separate
 from salient_sdk.decoding.unexplained import unexplained
+from salient_sdk.thresholds import Thresholds
 
-MIN_CONFIDENCE = 0.5
 MIN_CELLS = 2
 BACKDROP = 0.35
 """An object with less of it salient does not explain that part: it is a leaf, and the part is a beetle."""
@@ -51,29 +52,36 @@ class Objects:
         )
 
 
-def find_objects(image: Mapping[str, NDArray[Any]]) -> Objects:
+def find_objects(image: Mapping[str, NDArray[Any]], thresholds: Thresholds) -> Objects:
     """Takes the network's outputs for one image, without the batch axis. The masks come out disjoint."""
-    confidence = image["confidence"]
-    salience = image.get("salience", np.zeros_like(confidence))
+    confidence = image[names.CONFIDENCE]
+    salience = image.get(names.SALIENCE, np.zeros_like(confidence))
+    classes = image[names.CLASSES]
+    if names.NAME_CONFIDENCE in image:
+        classes = classes * (image[names.NAME_CONFIDENCE] >= thresholds.min_name_confidence)
     objects = Objects(
-        image["masks"], image["boxes"], image["classes"], confidence, salience, image["embeddings"]
+        image[names.MASKS], image[names.BOXES], classes, confidence, salience, image[names.EMBEDDINGS]
     )
     objects = objects[
-        np.argsort(-confidence, kind="stable")[: np.count_nonzero(confidence >= MIN_CONFIDENCE)]
+        np.argsort(-confidence, kind="stable")[: np.count_nonzero(confidence >= thresholds.min_confidence)]
     ]
     np.clip(objects.logits, -LIMIT, LIMIT, out=objects.logits)
-    objects = objects[distinct(objects.logits, objects.classes)]
+    objects = objects[distinct(objects.logits, objects.classes, thresholds)]
 
-    if "saliency" in image:
-        saliency = np.asarray(cv2.resize(image["saliency"][0], image["masks"].shape[:0:-1]), np.float32)
+    if names.SALIENCY in image:
+        saliency = np.asarray(
+            cv2.resize(image[names.SALIENCY][0], image[names.MASKS].shape[:0:-1]), np.float32
+        )
         shares = np.array([np.mean(saliency[mask] > 0) for mask in objects.logits > 0])
         # The instance network and the final map vote, so that the flag agrees with the mask that users see.
         objects.salience[:] = (objects.salience + 2 * shares) / 3
-        # The salient part of a person is their face.
-        known = objects.logits[(shares >= BACKDROP) | (objects.classes == COCO_IDS["person"])]
-        objects = objects + _unknown(*unexplained(saliency, known), objects.embeddings.shape[1])
+        if thresholds.salient_leftovers:
+            # The salient part of a person is their face.
+            known = objects.logits[(shares >= BACKDROP) | (objects.classes == COCO_IDS["person"])]
+            objects = objects + _unknown(*unexplained(saliency, known), objects.embeddings.shape[1])
+            objects = objects[objects.confidence >= thresholds.min_confidence]
 
-    separate(objects.logits)
+    separate(objects.logits, thresholds.on_top)
     objects = objects[np.count_nonzero(objects.logits > 0, axis=(1, 2)) >= MIN_CELLS]
     for box, logits in zip(objects.boxes, objects.logits, strict=True):
         _widen(box, logits > 0)

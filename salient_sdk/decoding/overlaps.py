@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.thresholds import Thresholds
+
 LIMIT = 8.0
 """Logits are clipped to this, so that interpolation puts an edge where the network did."""
 
-SAME_IOU = 0.6
-SAME_CLASS_INSIDE = 0.7
-ON_TOP = 0.6
 GAP = 0.01
 
 
@@ -24,13 +23,18 @@ def _shared_cells(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     return shared
 
 
-def distinct(logits: NDArray[np.float32], classes: NDArray[np.int32]) -> NDArray[np.intp]:
+def distinct(
+    logits: NDArray[np.float32], classes: NDArray[np.int32], thresholds: Thresholds
+) -> NDArray[np.intp]:
     """The indices of the masks (N, h, w), given most confident first, that repeat no earlier one."""
     shared = _shared_cells(logits)
     area = shared.diagonal()
     iou = shared / np.maximum(area[:, None] + area - shared, 1)
     inside = shared / np.maximum(np.minimum(area[:, None], area), 1)
-    same = (iou > SAME_IOU) | ((inside > SAME_CLASS_INSIDE) & (classes[:, None] == classes))
+    same = (iou > thresholds.same_iou) | (
+        (inside > thresholds.same_class_inside) & (classes[:, None] == classes)
+    )
+    same |= (shared > thresholds.part_inside * area[:, None]) & (classes[:, None] == 0)
     kept: list[int] = []
     for i in np.flatnonzero(area):
         if not same[i, kept].any():
@@ -38,7 +42,7 @@ def distinct(logits: NDArray[np.float32], classes: NDArray[np.int32]) -> NDArray
     return np.array(kept, np.intp)
 
 
-def separate(logits: NDArray[np.float32]) -> None:
+def separate(logits: NDArray[np.float32], on_top: float) -> None:
     """Lowers logits (N, h, w) in place until any two sum to less than 0 everywhere.
 
     A mask that lies mostly inside a larger one is on top of it: a cup on a table, a tie on a person.
@@ -49,7 +53,7 @@ def separate(logits: NDArray[np.float32]) -> None:
     shared = _shared_cells(logits)
     area = shared.diagonal()
     for small, large in zip(
-        *np.nonzero((shared > ON_TOP * area[:, None]) & (area[:, None] < area)), strict=True
+        *np.nonzero((shared > on_top * area[:, None]) & (area[:, None] < area)), strict=True
     ):
         np.minimum(logits[large], -logits[small], out=logits[large])
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from salient_sdk.errors import ModelError
 from salient_sdk.store.hub import HubFile
+from salient_sdk.thresholds import Thresholds
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 NETWORK = "network.onnx"
 NETWORK_INT8 = "network-int8.onnx"
@@ -35,6 +36,8 @@ class PresetEntry:
         training_data: The names of the data sets that it was trained on.
         license: The terms of the weights in the bundle.
         recipe: The training recipe, as a record; the runtime does not read it.
+        precision: The fastest on a CPU. None stands for INT8, if the preset has that graph.
+        decoding: Its thresholds. Format 1 has none, and was made for the defaults.
     """
 
     pixels: int
@@ -46,6 +49,8 @@ class PresetEntry:
     training_data: list[str] = field(default_factory=list)
     license: str = ""
     recipe: dict[str, Any] = field(default_factory=dict)
+    precision: str | None = None
+    decoding: Thresholds = field(default_factory=Thresholds)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def _entry(name: str, fields: dict[str, Any]) -> PresetEntry:
     trunks = {prefix: HubFile(**file) for prefix, file in fields["trunks"].items()}
-    entry = PresetEntry(**{**fields, "trunks": trunks})
+    entry = PresetEntry(**{**fields, "trunks": trunks, "decoding": Thresholds(**fields.get("decoding", {}))})
     for part in (name, *entry.files, *(file.local_name.removeprefix("trunks/") for file in trunks.values())):
         check_name(part)
     if not isinstance(entry.pixels, int) or entry.pixels <= 0:

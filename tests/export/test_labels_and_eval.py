@@ -13,6 +13,7 @@ import salient_sdk
 from salient_export.cli import app
 from salient_export.data import DataError, masks, read_dataset
 from salient_sdk.images import load_image
+from salient_sdk.options import Options
 from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.results import build_scene
 
@@ -52,7 +53,7 @@ class FakeModel:
 
     def rank_objects(self, image, top_k):
         picture = self.load(image)
-        return build_scene(picture, self.predict(picture), top_k=top_k).ranking
+        return build_scene(picture, self.predict(picture), Options(top_k=top_k)).ranking
 
 
 @pytest.fixture
@@ -235,3 +236,49 @@ def test_an_error_is_one_line_and_torch_is_not_needed(tmp_path):
     result = subprocess.run([sys.executable, "-c", script, "eval", tmp_path], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr == f"error: {tmp_path} has no images in a split 'val'. Its splits: train.\n"
+
+
+def scored(folder, *options):
+    result = CliRunner().invoke(app, ["eval", str(folder), "--json", *options])
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)["datasets"][folder.name]
+
+
+def one_photo(folder):
+    (folder / "images").mkdir(parents=True)
+    Image.new("RGB", (WIDTH, HEIGHT)).save(folder / "images" / "a.png")
+    return folder
+
+
+def test_eval_of_objects_of_any_class(tmp_path, fake):
+    order = (("cup", "bowl"), ("gadget", None), ("dog", "dog"))
+    objects = [{"label": name, "mask": masks.encode(mask_of(BOXES[box])[::2, ::2])} for box, name in order]
+    (one_photo(tmp_path) / "reference_objects.json").write_text(json.dumps({"a": objects}))
+    figures = scored(tmp_path)["objects_of_any_class"]
+    assert figures == pytest.approx(
+        {"images": 1, "images_used": 1, "sor": 0, "sa_sor": -0.5, "first": 0, "found": 2 / 3}
+        | {
+            "top_three_real": 2 / 3,
+            "named_found": 1,
+            "unnamed_found": 0,
+            "names_right": 0.5,
+            "names_wrong": 0.5,
+        }
+    )
+
+
+def test_eval_of_grades_leaves_out_dark_and_tiny_ones(tmp_path, fake):
+    grades = 250 * mask_of(BOXES["dog"]) + 90 * mask_of(BOXES["bench"]) + 30 * mask_of(BOXES["gadget"])
+    (one_photo(tmp_path) / "grades").mkdir()
+    Image.fromarray((grades + 255 * mask_of((0, 0, 4, 4))).astype(np.uint8)).save(
+        tmp_path / "grades" / "a.png"
+    )
+    groups = scored(tmp_path, "--baselines")
+    assert (groups["objects_of_any_class"]["found"], groups["objects_of_any_class"]["first"]) == (1, 1)
+    assert groups["objects_of_any_class_by_area"]["first"] == 0
+
+
+def test_eval_of_bare_photos_counts_names(tmp_path, fake):
+    assert scored(one_photo(tmp_path)) == {
+        "first_names": {"images": 1, "has_object": 1, "named": 1, "person": 0}
+    }

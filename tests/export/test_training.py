@@ -21,8 +21,11 @@ def losses(run):
     return [json.loads(line) for line in (run / loop.LOG).read_text().splitlines()]
 
 
-def test_a_killed_run_resumes_to_the_same_weights(shapes, small, tmp_path, monkeypatch):
-    recipe = load_recipe("default", [*small, NO_RANKER, "schedule={steps=4, checkpoint_seconds=0}"])
+@pytest.mark.parametrize("optimizer", ["muon", "adamw"])
+def test_a_killed_run_resumes_to_the_same_weights(shapes, small, tmp_path, monkeypatch, optimizer):
+    recipe = load_recipe(
+        "default", [*small, NO_RANKER, f"schedule={{steps=4, checkpoint_seconds=0, optimizer={optimizer!r}}}"]
+    )
     train(recipe, shapes, tmp_path / "whole", device="cpu")
 
     def dying(schedule, step, rates=loop.learning_rates):

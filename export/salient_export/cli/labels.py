@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 
 import salient_sdk
-from salient_sdk.cli.options import BundleOption, DeviceOption, PresetOption
+from salient_sdk.cli.options import BundleOption, DeviceOption, PresetOption, ThreadsOption
 from salient_sdk.cli.terminal import printable
 
 
 class Kind(str, Enum):
     ranks = "ranks"
     salient = "salient"
+    teachers = "teachers"
 
 
 class Layout(str, Enum):
@@ -24,13 +25,17 @@ class Layout(str, Enum):
 
 
 def labels(
-    data: Annotated[
-        Path, typer.Argument(help="A data set with fixations, and with object masks if you have them.")
-    ],
+    data: Annotated[Path, typer.Argument(help="A data set, or a folder of photos.")],
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the labelled copy.")
     ],
-    kind: Annotated[Kind, typer.Option(help="Rank the objects, or mark the salient ones.")] = Kind.ranks,
+    kind: Annotated[
+        Kind | None,
+        typer.Option(
+            help="Rank the objects by fixations, mark the salient ones, or let the teachers label everything. "
+            "Default: ranks if there are fixations, else teachers."
+        ),
+    ] = None,
     method: Annotated[
         str,
         typer.Option(
@@ -46,15 +51,38 @@ def labels(
     ] = None,
     filters: Annotated[bool, typer.Option(help="Leave out the images that the thesis does.")] = True,
     layout: Annotated[Layout, typer.Option(help="How to write the result.")] = Layout.folders,
+    segmenter: Annotated[
+        bool,
+        typer.Option(help="Let SAM 2 find the objects outside COCO. It takes most of the teachers' time."),
+    ] = True,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Let the teachers label only N photos.")
+    ] = None,
+    bfloat16: Annotated[
+        bool,
+        typer.Option("--bfloat16", help="Run the teachers in bfloat16: faster with AVX-512 BF16 or a GPU."),
+    ] = False,
+    threads: ThreadsOption = None,
     preset: PresetOption = None,
     bundle: BundleOption = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Turn fixations into ranks or salient objects. Without object masks, the model draws them."""
-    from salient_export.labels.dataset import Settings, label_dataset
+    """Label photos with the teachers, or turn fixations into ranks or salient objects."""
+    from salient_export.labels.dataset import Settings, fixated_splits, label_dataset
+
+    model = cache(lambda: salient_sdk.Model(preset=preset, device=device, threads=threads, bundle=bundle))
+    kind = kind or (Kind.ranks if fixated_splits(data) else Kind.teachers)
+    if kind is Kind.teachers:
+        from salient_export.teachers.folder import teach
+        from salient_export.teachers.loading import load_panel
+
+        tally = teach(data, out, lambda: load_panel(model(), segmenter, bfloat16), limit)
+        for cause in tally.failed:
+            typer.echo(printable(cause), err=True)
+        print(f"model-labelled {tally.labelled} photos in {printable(out)}; {tally.earlier} were done before")
+        raise typer.Exit(bool(tally.failed))
 
     settings = Settings(kind.value, method, tuple(background or Settings.background), filters, layout.value)
-    model = cache(lambda: salient_sdk.Model(preset=preset, device=device, bundle=bundle))
     for split, entry in label_dataset(data, out, settings, model)["splits"].items():
         total = entry["images"] + len(entry["left_out"])
         print(f"{split}: labelled {entry['images']} of {total} images; the objects are {entry['objects']}")

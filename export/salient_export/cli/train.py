@@ -11,7 +11,7 @@ def train(
     data: Annotated[Path, typer.Option(metavar="DIR", help="A data set, or a folder of them.")],
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder.")],
     steps: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Steps with the trunk frozen.")
+        int | None, typer.Option(min=1, metavar="N", help="How many steps the whole run takes.")
     ] = None,
     init: Annotated[
         Path | None, typer.Option(metavar="BUNDLE", help="A bundle or run to start from, or `shipped`.")
@@ -32,8 +32,14 @@ def train(
     from salient_export.recipe import load_recipe
     from salient_export.training.train import train as run_training
 
-    lines = [*(overrides or ()), *([f"schedule.steps={steps}"] if steps else ())]
+    chosen = load_recipe(recipe, overrides or ())
     run_training(
-        load_recipe(recipe, lines), data, out, init=init, teacher=teacher, device=device, workers=workers
+        chosen.lasting(steps) if steps else chosen,
+        data,
+        out,
+        init=init,
+        teacher=teacher,
+        device=device,
+        workers=workers,
     )
     typer.echo(f"Trained. Next: salient-export bundle {out} --out DIR", err=True)

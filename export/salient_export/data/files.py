@@ -96,7 +96,7 @@ class ImageFolder:
         }
         self._loose: dict[str, list[Sample]] = {}
         for name, sample in self.samples.items():
-            self._loose.setdefault(_loosely(name), []).append(sample)
+            self._loose.setdefault(loosely(name), []).append(sample)
 
     def get(self, name: str) -> Sample | None:
         """The image that `name` stands for, with or without a folder and a suffix."""
@@ -104,7 +104,7 @@ class ImageFolder:
         stem, dot, suffix = base.rpartition(".")
         if base not in self.samples and dot + suffix.lower() in IMAGE_SUFFIXES:
             base = stem
-        matches = [self.samples[base]] if base in self.samples else self._loose.get(_loosely(base), [])
+        matches = [self.samples[base]] if base in self.samples else self._loose.get(loosely(base), [])
         return matches[0] if len(matches) == 1 else None
 
     def find(self, name: str, place: object) -> Sample:
@@ -124,7 +124,7 @@ class ImageFolder:
         return found
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     # A spreadsheet takes 001003 for a number, and saves 1003, 1003.0 or 1,003.
     if number := re.fullmatch(r"(\d{1,3}(?:[.,\s]\d{3})+|\d+)(?:[.,]00?)?", name):
         return re.sub(r"\D", "", number[1]).lstrip("0") or "0"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_export.data.errors import DataError
-from salient_export.data.files import ImageFolder, _loosely
+from salient_export.data.files import ImageFolder, loosely
 from salient_export.data.sample import Fixations, Sample
 from salient_export.data.table import Table, read_table
 
@@ -93,7 +93,7 @@ def _inside(fixations: Fixations, sample: Sample) -> Fixations:
 def _observers(table: Table) -> NDArray[np.str_] | None:
     """Each row's observer, under one spelling however the name was typed or saved."""
     cells = table.columns.get("observer", [])
-    names = {cell: _loosely(" ".join(cell.split())) for cell in set(cells)}
+    names = {cell: loosely(" ".join(cell.split())) for cell in set(cells)}
     return np.array([names[cell] for cell in cells]) if any(names) else None
 
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from salient_export.data import masks, model_labels
 from salient_export.data.coco import read_instances
 from salient_export.data.errors import DataError, reading
 from salient_export.data.files import ImageFolder, entries_of, read_json
 from salient_export.data.fixations import read_fixation_table
 from salient_export.data.salicon import read_mat_files
-from salient_export.data.sample import Box, Sample
+from salient_export.data.sample import Annotation, Box, Sample
 
 MAP_FOLDERS = {
     "salient_mask": "masks",
@@ -20,8 +21,12 @@ MAP_FOLDERS = {
     "things": "things",
     "stuff": "stuff",
     "rank_map": "rank_maps",
+    "attention": "attention",
+    "grades": "grades",
+    "alpha": "alpha",
 }
 """The folder for each field of `Sample` that holds an image."""
+BOX_FILES = {"reference_boxes": "reference_ranks.json", "faces": "faces.json"}
 INSTANCES = ("instances.json", "annotations.json", "_annotations.coco.json")
 FIXATIONS = ("fixations.csv", "fixations.tsv", "fixations.txt")
 
@@ -39,17 +44,22 @@ def read_folder(dataset: str, folder: Path) -> list[Sample]:
         labels["fixations"] = read_fixation_table(path, images)
     elif path := entries.get("fixations"):
         labels["fixations"] = read_mat_files(path, images)
-    if path := entries.get("reference_ranks.json"):
-        labels["reference_boxes"] = _read_reference(path, images)
-    return attach(images, labels)
+    for field, name in BOX_FILES.items():
+        if name in entries:
+            labels[field] = _read_boxes(entries[name], images)
+    if path := entries.get("reference_objects.json"):
+        labels["reference_objects"] = _read_reference_objects(path, images)
+    samples = attach(images, labels)
+    if model_labels.FOLDER in entries:
+        return [model_labels.with_model_labels(folder, sample) for sample in samples]
+    return samples
 
 
 def attach(images: ImageFolder, labels: Mapping[str, Mapping[str, Any]]) -> list[Sample]:
-    """Gives each image its labels, `{field: {image: value}}`. If some have labels, the rest are left out."""
+    """Gives each image its labels, `{field: {image: value}}`."""
     return [
-        replace(sample, **own)
+        replace(sample, **{field: values[name] for field, values in labels.items() if name in values})
         for name, sample in images.samples.items()
-        if (own := {field: values[name] for field, values in labels.items() if name in values}) or not labels
     ]
 
 
@@ -60,11 +70,23 @@ def _one_of(entries: Mapping[str, Path], names: tuple[str, ...]) -> Path | None:
     return found[0] if found else None
 
 
-def _read_reference(path: Path, images: ImageFolder) -> dict[str, tuple[Box, ...]]:
+def _read_boxes(path: Path, images: ImageFolder) -> dict[str, tuple[Box, ...]]:
     with reading(path, "{image: [[x0, y0, x1, y1], ...]}"):
         return {
             images.find(name, path).id: tuple(
                 (float(x0), float(y0), float(x1), float(y1)) for x0, y0, x1, y1 in boxes
             )
             for name, boxes in read_json(path).items()
+        }
+
+
+def _read_reference_objects(path: Path, images: ImageFolder) -> dict[str, tuple[Annotation, ...]]:
+    def one(entry: dict[str, Any]) -> Annotation:
+        height, width = entry["mask"]["size"]
+        rle = masks.to_rle(entry["mask"], width, height)
+        return Annotation(masks.bounds(rle), rle, label=entry["label"], model_labelled=True)
+
+    with reading(path, "{image: [{mask, label}, ...]}"):
+        return {
+            images.find(name, path).id: tuple(map(one, entries)) for name, entries in read_json(path).items()
         }

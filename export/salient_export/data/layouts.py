@@ -13,6 +13,7 @@ from salient_export.data.files import entries_of
 from salient_export.data.folders import FIXATIONS, INSTANCES, read_folder
 from salient_export.data.sample import Sample
 from salient_export.data.scas import read_scas
+from salient_sdk.images import IMAGE_SUFFIXES
 
 SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 """The split that each folder name stands for. A year may follow, as in `val2017`."""
@@ -23,14 +24,18 @@ _EXPECTED = (
 )
 
 
-def read_dataset(folder: Path, split: str) -> list[Sample]:
-    """One split's samples, sorted by name; none if there is no such split. Without splits, all is "train"."""
+def read_dataset(folder: Path, split: str, *, unlabelled: bool = False) -> list[Sample]:
+    """One split's samples, sorted by name; none if there is no such split. Without splits, all is "train".
+
+    If some images have labels, the rest are left out unless `unlabelled` asks for them.
+    """
     readers = _readers(folder)
     if not readers:
         raise DataError(f"{folder} is not a data set. {_EXPECTED}")
     if split == "train" and UNDIVIDED in readers:
         split = UNDIVIDED
-    return readers[split]() if split in readers else []
+    samples = readers[split]() if split in readers else []
+    return samples if unlabelled else [sample for sample in samples if sample.labelled] or samples
 
 
 def find_datasets(root: Path) -> list[Path]:
@@ -63,7 +68,13 @@ def _readers(root: Path) -> dict[str, Reader]:
     kinds = _split_folders(entries["images"]) if "images" in entries else {}
     if kinds := kinds or (splits if "annotations" in entries else {}):
         return {split: partial(read_by_kind, name, root, path) for split, path in kinds.items()}
-    return {UNDIVIDED: partial(read_folder, name, root)} if _holds_images(root) else {}
+    loose = any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries.values())
+    # A picture beside several data sets does not make their folder one.
+    if _holds_images(root) or (
+        loose and not any(path.is_dir() and _readers(path) for path in entries.values())
+    ):
+        return {UNDIVIDED: partial(read_folder, name, root)}
+    return {}
 
 
 def _split_folders(parent: Path) -> dict[str, Path]:

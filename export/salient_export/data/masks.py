@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,19 @@ def decode(annotation: Annotation) -> NDArray[np.bool_]:
     # pycocotools' own decoder returns uninitialised memory for runs that are too short.
     with reading(f"The object at {annotation.box}", "compressed COCO RLE"):
         return decode_rle(annotation.rle, (width, height), (0, 0, width, height)).unpack()
+
+
+def paint(canvas: NDArray[np.uint8], annotation: Annotation, value: int) -> None:
+    """Sets the object's pixels in (H, W), and expands no more of its mask than its box."""
+    x0, y0, x1, y1 = box = (
+        math.floor(annotation.box[0]),
+        math.floor(annotation.box[1]),
+        math.ceil(annotation.box[2]),
+        math.ceil(annotation.box[3]),
+    )
+    with reading(f"The object at {annotation.box}", "compressed COCO RLE"):
+        inside = decode_rle(annotation.rle, (canvas.shape[1], canvas.shape[0]), box).unpack()
+    np.copyto(canvas[y0:y1, x0:x1], value, where=inside, casting="unsafe")
 
 
 def decode_all(annotations: Sequence[Annotation], sample: Sample) -> NDArray[np.bool_]:

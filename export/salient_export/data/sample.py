@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,14 @@ class Sample:
         things, stuff: Images of class indices, 0 for none and 255 to ignore.
         rank_map: An image with ranks 1 to 5 as the greys 255 to 153.
         reference_boxes: Up to five boxes, most salient first, to score a ranking against.
+        reference_objects: Up to five objects of any class, likewise. Their masks may be of another size.
+        attention: An image of the density of people's gaze.
+        faces: Boxes in pixels.
+        grades: An image of objects, each the brighter the more viewers chose it.
+        alpha: An image of the subject's opacity.
+        taught: Model-labelled objects, beside any `annotations`. A crowd among them is an area in doubt.
+        taught_mask, taught_attention: Model-labelled maps, of any size.
+        searched: Whether a teacher looked for an object wherever people look, so that the rest is background.
     """
 
     dataset: str
@@ -79,6 +87,24 @@ class Sample:
     stuff: Path | None = None
     rank_map: Path | None = None
     reference_boxes: tuple[Box, ...] | None = None
+    reference_objects: tuple[Annotation, ...] | None = None
+    attention: Path | None = None
+    faces: tuple[Box, ...] | None = None
+    grades: Path | None = None
+    alpha: Path | None = None
+    taught: tuple[Annotation, ...] | None = None
+    taught_mask: Path | None = None
+    taught_attention: Path | None = None
+    searched: bool = False
+
+    @property
+    def labelled(self) -> bool:
+        """Whether it has a label of any kind."""
+        return any(getattr(self, field.name) is not None for field in fields(self) if field.default is None)
+
+    def without_model_labels(self) -> Sample:
+        """As it was before the teachers saw it."""
+        return replace(self, taught=None, taught_mask=None, taught_attention=None, searched=False)
 
     @property
     def model_labelled(self) -> bool:

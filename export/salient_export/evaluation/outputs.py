@@ -16,6 +16,7 @@ from salient_export.data import DataError, Sample, masks
 from salient_export.data.files import list_files
 from salient_export.data.sample import Box
 from salient_export.labels.rank_maps import split_rank_map
+from salient_sdk.options import Options
 from salient_sdk.results import build_scene
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Found:
     mask: Callable[[], NDArray[np.bool_]]
     confidence: float
     salient: bool
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,14 @@ class Output:
             `regions` and `restricted_regions`.
         levels: Of the regions.
         every_object: Whether `objects` is meant to hold those that are not salient, too.
+        faces: Boxes (N, 4) in pixels.
     """
 
     objects: tuple[Found, ...] | None
     maps: dict[str, Callable[[], NDArray[Any]]]
     levels: int = 0
     every_object: bool = True
+    faces: NDArray[Any] | None = None
 
     def masks(self, sample: Sample, count: int) -> NDArray[np.bool_]:
         """The masks of the first `count` objects, bool (N, H, W)."""
@@ -67,13 +71,15 @@ def from_model(model: Model) -> Method:
     def run(sample: Sample) -> Output:
         picture = model.load(sample.image)
         prediction = model.predict(picture)
-        scene = build_scene(picture, prediction, top_k=TOP_K)
-        unrestricted = build_scene(picture, replace(prediction, instances=None), restrict_regions=False)
+        scene = build_scene(picture, prediction, Options(top_k=TOP_K))
+        unrestricted = build_scene(
+            picture, replace(prediction, instances=None), Options(restrict_regions=False)
+        )
         objects = None
         maps: dict[str, Callable[[], NDArray[Any]]] = {}
         if prediction.instances is not None:
             objects = tuple(
-                Found(one.box, partial(getattr, one, "mask"), one.confidence, one.salient)
+                Found(one.box, partial(getattr, one, "mask"), one.confidence, one.salient, one.label)
                 for one in scene.ranking
             )
             maps["rank_map"] = lambda: scene.ranking.rank_map
@@ -85,7 +91,9 @@ def from_model(model: Model) -> Method:
             maps["regions"] = lambda: unrestricted.segmentation.regions
             if prediction.restriction is not None:
                 maps["restricted_regions"] = lambda: scene.segmentation.regions
-        return Output(objects, maps, 0 if prediction.regions is None else len(prediction.regions))
+        levels = 0 if prediction.regions is None else len(prediction.regions)
+        faces = None if prediction.faces is None else np.array(scene.faces).reshape(-1, 4)
+        return Output(objects, maps, levels, faces=faces)
 
     return run
 

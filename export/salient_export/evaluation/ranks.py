@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from salient_export.data import Sample, masks
 from salient_export.evaluation.outputs import Output
-from salient_export.evaluation.scorer import Figures, Scorer, means
+from salient_export.evaluation.scorer import Figures, Scorer, means, ratio
 from salient_export.labels.rank_maps import paint_rank_map, ranked_objects
 from salient_export.metrics import ranking
 from salient_export.metrics.overlap import mask_iou
@@ -36,9 +36,7 @@ class ReferenceRanks(Scorer):
         return asdict(ranking.box_scores(sample.reference_boxes, boxes))
 
     def summary(self, rows: Sequence[Figures]) -> Figures:
-        references = sum(row["references"] for row in rows)
-        found = sum(row["matched"] for row in rows) / references if references else None
-        return {**_sor(rows), **means(rows, ("sa_sor", "first")), "found": found}
+        return ranking_summary(rows)
 
     def _merit(self, boxes: NDArray[np.float64], sample: Sample, output: Output) -> NDArray[np.float64]:
         if self._baseline == "area":
@@ -71,6 +69,11 @@ class MaskRanks(Scorer):
 
     def summary(self, rows: Sequence[Figures]) -> Figures:
         return {**_sor(rows), **means(rows, rows[0])}
+
+
+def ranking_summary(rows: Sequence[Figures]) -> Figures:
+    """A data set's figures from the `OrderScores` of its images."""
+    return {**_sor(rows), **means(rows, ("sa_sor", "first")), "found": ratio(rows, "matched", "references")}
 
 
 def _sor(rows: Sequence[Figures]) -> Figures:

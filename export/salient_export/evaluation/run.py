@@ -8,6 +8,7 @@ from pathlib import Path
 
 from salient_export.data import UNDIVIDED, DataError, Sample, find_datasets, list_splits, read_dataset
 from salient_export.data.progress import track
+from salient_export.evaluation import any_class
 from salient_export.evaluation.gaze import GazeMap, OtherFixations, Regions
 from salient_export.evaluation.objects import Coverage, Instances, SalientInstances, SalientMask
 from salient_export.evaluation.outputs import Method
@@ -57,6 +58,14 @@ def evaluate(
         "reference_ranks": ReferenceRanks(),
         **{f"reference_ranks_by_{rule}": ReferenceRanks(rule) for rule in BASELINES if baselines},
         "ranks_of_model_labelled_objects" if drawn else "ranks": MaskRanks(),
+        "objects_of_any_class": any_class.AnyClass(),
+        **{
+            f"objects_of_any_class_by_{rule}": any_class.AnyClass(rule)
+            for rule in any_class.BASELINES
+            if baselines
+        },
+        "first_names": any_class.FirstNames(),
+        "faces": any_class.Faces(),
         "instances": Instances(),
         "salient_instances": SalientInstances(),
         "salient_mask": SalientMask(),

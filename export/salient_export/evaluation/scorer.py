@@ -30,3 +30,9 @@ def means(rows: Sequence[Figures], names: Iterable[str]) -> Figures:
     """The mean of each figure over the images that define it."""
     defined = {name: [row[name] for row in rows if row[name] is not None] for name in names}
     return {name: fmean(values) if values else None for name, values in defined.items()}
+
+
+def ratio(rows: Sequence[Figures], part: str, whole: str) -> float | None:
+    """The sum of one count over that of another."""
+    total = sum(row[whole] for row in rows)
+    return sum(row[part] for row in rows) / total if total else None

@@ -40,6 +40,12 @@ class Settings:
     layout: str = "folders"
 
 
+def fixated_splits(source: Path) -> dict[str, list[Sample]]:
+    """The samples of each split that has fixations."""
+    splits = {split: read_dataset(source, split) for split in list_splits(source) or ["train"]}
+    return {split: samples for split, samples in splits.items() if any(one.fixations for one in samples)}
+
+
 def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[], Model]) -> dict[str, Any]:
     """Writes a labelled copy of each split that has fixations, and returns the record kept in `labels.json`.
 
@@ -50,8 +56,7 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
         raise DataError("The ASSR layout holds ranks. Leave out --layout for salient objects.")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise DataError(f"{out} exists and is not an empty folder. Name a new one.")
-    splits = {split: read_dataset(source, split) for split in list_splits(source) or ["train"]}
-    splits = {split: samples for split, samples in splits.items() if any(one.fixations for one in samples)}
+    splits = fixated_splits(source)
     if not splits:
         raise DataError(
             f"{source} has no fixations. Expected fixations.csv beside images/, or SALICON's files."

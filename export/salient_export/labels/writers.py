@@ -14,7 +14,7 @@ from PIL import Image
 
 from salient_export.data import masks
 from salient_export.data.coco import LABELS_VERSION
-from salient_export.data.folders import MAP_FOLDERS
+from salient_export.data.folders import BOX_FILES, MAP_FOLDERS
 from salient_export.data.sample import Annotation, Sample
 from salient_export.labels.rank_maps import paint_rank_map
 from salient_sdk.images import load_image
@@ -24,7 +24,7 @@ _FIRST_OWN_CLASS = 1000
 
 
 def write_folder(samples: Sequence[Sample], folder: Path) -> None:
-    """Writes `images/`, `instances.json`, `fixations.csv` and the maps, new and old."""
+    """Writes `images/`, and whatever labels the samples have."""
     for sample in samples:
         shutil.copyfile(sample.image, _place(folder / "images", sample, sample.image.suffix))
         for field, name in MAP_FOLDERS.items():
@@ -36,8 +36,12 @@ def write_folder(samples: Sequence[Sample], folder: Path) -> None:
         if sample.salient_mask is None and any(one.salient is not None for one in objects):
             salient = masks.decode_all([one for one in objects if one.salient], sample).any(axis=0)
             Image.fromarray(salient * np.uint8(255)).save(_place(folder / "masks", sample, ".png"))
-    (folder / "instances.json").write_text(json.dumps(_coco(samples)))
-    _write_fixations(samples, folder / "fixations.csv")
+    if drawn := [sample for sample in samples if sample.annotations is not None]:
+        (folder / "instances.json").write_text(json.dumps(_coco(drawn)))
+    if any(sample.fixations for sample in samples):
+        _write_fixations(samples, folder / "fixations.csv")
+    if faces := {sample.id: sample.faces for sample in samples if sample.faces is not None}:
+        (folder / BOX_FILES["faces"]).write_text(json.dumps(faces))
 
 
 def write_assr(samples: Sequence[Sample], root: Path, split: str) -> None:

@@ -24,10 +24,10 @@ def mask_iou(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.
     return shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1)
 
 
-def match(iou: NDArray[np.float64]) -> NDArray[np.intp]:
-    """For each row its column, or -1: one to one at `MATCH_IOU` or more, the best overlaps first."""
+def match(iou: NDArray[np.float64], least: float = MATCH_IOU) -> NDArray[np.intp]:
+    """For each row its column, or -1: one to one at an IoU of `least` or more, the best overlaps first."""
     matches = np.full(len(iou), -1, np.intp)
-    rows, columns = np.nonzero(iou >= MATCH_IOU)
+    rows, columns = np.nonzero(iou >= least)
     for pair in np.argsort(-iou[rows, columns], kind="stable"):
         if matches[rows[pair]] < 0 and columns[pair] not in matches:
             matches[rows[pair]] = columns[pair]

@@ -13,13 +13,13 @@ LEVELS = 5
 
 
 @dataclass(frozen=True)
-class BoxScores:
-    """One image's ranking against reference boxes.
+class OrderScores:
+    """One image's ranking against a reference.
 
     Attributes:
-        references, matched: Counts of boxes. A data set's *found* is the ratio of their sums.
-        sor: 0..1 over the matched boxes; None with fewer than two.
-        sa_sor: -1..1; None with fewer than two reference boxes.
+        references, matched: Counts of objects. A data set's *found* is the ratio of their sums.
+        sor: 0..1 over the matched ones; None with fewer than two.
+        sa_sor: -1..1; None with fewer than two in the reference.
         first: 1 if the best-ranked match is the reference's first, else 0; None as for `sa_sor`.
     """
 
@@ -30,16 +30,20 @@ class BoxScores:
     first: float | None
 
 
-def box_scores(reference_boxes: ArrayLike, predicted_boxes: ArrayLike) -> BoxScores:
+def box_scores(reference_boxes: ArrayLike, predicted_boxes: ArrayLike) -> OrderScores:
     """Compares two lists of x0, y0, x1, y1, each with the most salient first; ours is the top ten."""
-    matches = match(box_iou(reference_boxes, predicted_boxes))
+    return order_scores(match(box_iou(reference_boxes, predicted_boxes)))
+
+
+def order_scores(matches: NDArray[np.intp]) -> OrderScores:
+    """For each object of the reference in its order, the place of its match in ours, or -1."""
     found = matches >= 0
     if len(matches) < 2:
-        return BoxScores(len(matches), int(found.sum()), None, None, None)
+        return OrderScores(len(matches), int(found.sum()), None, None, None)
     levels = np.zeros(len(matches))
     levels[found] = _ranks(-matches[found])
     first = bool(found[0] and levels[0] == levels.max())
-    return BoxScores(len(matches), int(found.sum()), sor(levels), sa_sor(levels), float(first))
+    return OrderScores(len(matches), int(found.sum()), sor(levels), sa_sor(levels), float(first))
 
 
 def sor(values: NDArray[np.float64]) -> float | None:

@@ -27,6 +27,14 @@ class BaseNetwork(nn.Module):
         """The names of the modules that stay frozen during warm-up."""
         return list(self.hub_files())
 
+    def fixed_statistics(self) -> list[str]:
+        """The names of the modules whose batch norm keeps its statistics, also while they are fine-tuned."""
+        return self.pretrained()
+
+    def let_trunk_learn(self, learning: bool) -> None:
+        for name in self.pretrained():
+            self.get_submodule(name).requires_grad_(learning)
+
     def load_hub_files(self) -> None:
         for name, file in self.hub_files().items():
             _fill(self.get_submodule(name), hub.fetch(file))
@@ -45,9 +53,8 @@ class BaseNetwork(nn.Module):
         _fill(self.get_submodule(name), Path(path))
 
     def train(self, mode: bool = True) -> BaseNetwork:
-        """Pretrained batch norm keeps its statistics, also while it is fine-tuned."""
         super().train(mode)
-        for name in self.pretrained():
+        for name in self.fixed_statistics():
             self.get_submodule(name).eval()
         return self
 

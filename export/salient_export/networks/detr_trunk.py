@@ -8,7 +8,7 @@ from torch import Tensor
 from salient_export.networks.boxes import most_confident
 from salient_export.networks.detr import QUERIES, WIDTH, Detr
 from salient_export.networks.dinov2 import Dinov2
-from salient_export.networks.trunk import Detections, Trunk, TrunkOutput, classify
+from salient_export.networks.trunk import Detections, Proposals, Trunk, TrunkOutput, classify
 from salient_export.recipe import TrunkRecipe
 from salient_sdk.store import hub
 
@@ -36,4 +36,4 @@ class DetrTrunk(Trunk):
             confidence, classes = classify(self.detr.class_labels_classifier(queries))
             confidence, (classes, queries) = most_confident(confidence, min(count, QUERIES), classes, queries)
             boxes = self.detr.boxes(queries).float()
-        return TrunkOutput(levels, boxes, confidence, classes, queries)
+        return TrunkOutput(levels, Proposals(boxes, confidence, classes, queries))

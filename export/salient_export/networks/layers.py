@@ -33,6 +33,13 @@ def centres(count: int, device: torch.device) -> Tensor:
     return (steps + 0.5) / (steps[-1:] + 1)
 
 
+def coordinates(features: Tensor) -> Tensor:
+    """The x and y in 0..1 of each cell of (B, C, h, w): (1, 2, h, w)."""
+    rows, columns = features.shape[2:]
+    across, down = centres(columns, features.device), centres(rows, features.device)[:, None]
+    return torch.stack([across.expand(rows, -1), down.expand(-1, columns)])[None].to(features.dtype)
+
+
 class Residual(nn.Module):
     """Two 3x3 convolutions around a skip connection."""
 

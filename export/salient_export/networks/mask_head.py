@@ -21,7 +21,7 @@ OUTSIDE = 30.0
 class Masks:
     """Logits: `coarse` and `edges` (B, M, 28, 28) inside each region, `fine` (B, M, H/4, W/4) over the image."""
 
-    coarse: Tensor
+    coarse: Tensor | None
     edges: Tensor | None
     fine: Tensor
 

@@ -13,7 +13,7 @@ from salient_export.classes import LABELS
 from salient_export.networks.boxes import clip, decode, encode, most_confident, suppress
 from salient_export.networks.region_proposals import RegionProposals
 from salient_export.networks.roi_align import multi_level_roi_align
-from salient_export.networks.trunk import Detections, Trunk, TrunkOutput, classify
+from salient_export.networks.trunk import Detections, Proposals, Trunk, TrunkOutput, classify
 from salient_export.recipe import TrunkRecipe
 
 WIDTH, EMBEDDING, GRID = 256, 1024, 7
@@ -64,7 +64,7 @@ class MaskRcnnTrunk(Trunk):
         confidence, (boxes, classes, embeddings) = most_confident(
             suppress(confidence, boxes, 0.5), count, boxes, classes, embeddings
         )
-        return TrunkOutput(levels[:4], boxes / extent, confidence, classes, embeddings, losses)
+        return TrunkOutput(levels[:4], Proposals(boxes / extent, confidence, classes, embeddings), losses)
 
     def _losses(
         self, logits: Tensor, offsets: Tensor, candidates: Tensor, truth: Tensor, classes: Tensor

@@ -23,6 +23,7 @@ from salient_export.recipe import Schedule
 from salient_export.training.batches import Batches
 from salient_export.training.muon import Muon
 from salient_export.training.objective import Objective
+from salient_export.training.precision import mixed_precision
 from salient_export.training.run import CHECKPOINT, TrainedModel, read_tensors, write_tensors
 from salient_sdk.errors import ModelError
 
@@ -46,7 +47,7 @@ def learning_rates(schedule: Schedule, step: int) -> tuple[float, float]:
     factor = min((done + 1) / (0.03 * length), 1) * (1 - done / length)
     if tuning:
         return factor * schedule.finetune_learning_rate, factor * schedule.trunk_learning_rate
-    return factor * schedule.learning_rate, 0
+    return factor * schedule.learning_rate, factor * schedule.learning_rate * schedule.trunk_share
 
 
 def fit_network(
@@ -73,8 +74,7 @@ def fit_network(
     saved, recent = time.monotonic(), []
     for step, batch in enumerate(progress, first):
         if step in (first, schedule.steps):
-            for name in model.network.pretrained():
-                model.network.get_submodule(name).requires_grad_(step >= schedule.steps)
+            model.network.let_trunk_learn(learning_rates(schedule, step)[1] > 0)
             wrapped = _distributed(objective, process)
         torch.manual_seed(hash((schedule.seed, process.index, step)))
         heads_rate, trunk_rate = learning_rates(schedule, step)
@@ -86,7 +86,8 @@ def fit_network(
         optimizer.zero_grad()
         values.sum().backward()
         nn.utils.clip_grad_norm_(model.network.parameters(), schedule.clip_norm)
-        optimizer.step()
+        with mixed_precision(schedule, process.device):  # For Muon's matrix products.
+            optimizer.step()
 
         recent.append(values.detach())
         due = time.monotonic() - saved >= schedule.checkpoint_seconds or step + 1 == last
@@ -121,7 +122,8 @@ def _optimizer(network: BaseNetwork, schedule: Schedule) -> torch.optim.Optimize
     groups: dict[tuple[bool, bool, bool], list[Tensor]] = defaultdict(list)
     for name, weight in network.named_parameters():
         trunk, decays = name.startswith(pretrained), weight.ndim > 1
-        hidden = decays and not trunk and name.endswith(".weight") and min(weight.shape[:2]) >= 8
+        fresh = not trunk or schedule.trunk_share > 0
+        hidden = decays and fresh and name.endswith(".weight") and min(weight.shape[:2]) >= 8
         groups[trunk, decays, hidden].append(weight)
     settings = [
         {

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 from salient_export.networks.gaze_head import Gaze
 from salient_export.networks.network import Outputs
 from salient_export.training.batches import Batch
-from salient_export.training.instance_losses import TAUGHT, bce, overlap_loss, salient_target, weighted_mean
-from salient_export.training.targets import IGNORE
+from salient_export.training.instance_losses import bce, overlap_loss, salient_target, weighted_mean
+from salient_export.training.targets import IGNORE, TAUGHT
 
 
 def saliency_losses(
@@ -20,7 +20,8 @@ def saliency_losses(
     wanted, weight = salient_target(batch, teacher)
 
     def loss(logits: Tensor, target: Tensor) -> Tensor:
-        near_outline = 1 + 4 * (F.avg_pool2d(target, 9, 1, 4, count_include_pad=False) - target).abs()
+        around = F.interpolate(F.avg_pool2d(target, 8), target.shape[2:], mode="bilinear")
+        near_outline = 1 + 4 * (around - target).abs()
         pixelwise = (bce(logits, target) * near_outline).sum(dim=(2, 3)) / near_outline.sum(dim=(2, 3))
         return weighted_mean((pixelwise + overlap_loss(logits.float().sigmoid(), target))[:, 0], weight)
 
@@ -38,10 +39,10 @@ def attention_loss(gaze: Gaze, batch: Batch, teacher: Gaze | None) -> Tensor:
     """KL divergence from the density of fixations, and correlation with it, which is what NSS rewards."""
     wanted = batch["density"][:, [2, 1]].flatten(2)
     known = wanted.amax(dim=2) > 0
-    wanted, weight = F.normalize(wanted, p=1, dim=2), known.float()
+    wanted, weight = F.normalize(wanted, p=1, dim=2), known * batch["gaze_weight"][:, None]
     if teacher is not None:
         wanted = torch.where(known[..., None], wanted, teacher.attention.float().flatten(2).softmax(dim=2))
-        weight = torch.where(known, 1.0, TAUGHT)
+        weight = torch.where(known, weight, TAUGHT)
     log_density = gaze.attention.float().flatten(2).log_softmax(dim=2)
     divergence = (torch.xlogy(wanted, wanted) - wanted * log_density).sum(dim=2)
     cells = wanted.shape[2]

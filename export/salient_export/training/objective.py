@@ -14,6 +14,7 @@ from salient_export.networks.network import Network
 from salient_export.networks.trunk import Detections
 from salient_export.recipe import Recipe
 from salient_export.training.batches import Batch, level_weights
+from salient_export.training.dense_losses import dense_losses
 from salient_export.training.instance_losses import instance_losses
 from salient_export.training.map_losses import attention_loss, context_loss, region_loss, saliency_losses
 from salient_export.training.precision import mixed_precision
@@ -45,9 +46,13 @@ class Objective(nn.Module):
             return self._region_losses(maps["regions"], maps["restriction"], batch)
 
         with precision:
-            out = self.network.predict(image, Detections(batch["boxes"], batch["classes"]))
+            out = self.network.predict(
+                image, Detections(batch["boxes"], batch["classes"]), batch.get("drawn")
+            )
             taught = self.teacher.predict(image) if isinstance(self.teacher, Network) else None
-        losses = out.proposals.losses | instance_losses(out, batch, taught)
+        losses = out.trunk_losses | instance_losses(out, batch, taught)
+        if out.dense is not None:
+            losses |= dense_losses(out.dense, batch, taught.dense if taught else None)
         if out.saliency is not None:
             losses |= saliency_losses(out.saliency, out.side_outputs, batch, taught)
         if out.gaze is not None:

@@ -13,18 +13,21 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from salient_export.data import Fixations, Sample, masks
-from salient_export.labels.ranks import DISTINCT_OBJECTS, object_scores
-from salient_export.metrics.overlap import mask_iou
+from salient_export.data import Annotation, Sample, masks
+from salient_export.labels.ranks import DISTINCT_OBJECTS
+from salient_export.metrics.overlap import mask_iou, match
+from salient_export.teachers.gaze_order import attention_paid, catchments, labelled_objects, with_reference
 from salient_export.training.precision import mixed_precision
 from salient_export.training.run import TrainedModel
-from salient_sdk.decoding.descriptors import CLAIM, describe
+from salient_sdk.decoding.descriptors import describe
 from salient_sdk.decoding.objects import Objects, find_objects
 from salient_sdk.images import load_image
 from salient_sdk.preprocess import network_input
 
 UNORDERED_WEIGHT = 0.5
 """Fixations without order say less about the order of attention."""
+UNCONFIRMED = 0.4
+"""What is left of its gaze to a mask that fits no labelled object: it is likely a part, or a backdrop."""
 
 
 def has_ranks(sample: Sample) -> bool:
@@ -39,7 +42,7 @@ def collect_examples(
     """The rank graph's inputs for each image, padded to the most objects of any.
 
     With them come `wanted` (E, N) in 0..1 and -1 for an empty slot, `weight` (E,), and `image` (E,), the
-    index of the sample.
+    index of the sample. For scoring, `reference` (E, N) is an object's rank among the image's `references` (E,), or 0.
     """
     network = model.network.to(device).eval()
     examples = []
@@ -51,50 +54,41 @@ def collect_examples(
         with mixed_precision(model.recipe.schedule, device):
             named = network(image)
         outputs = {k: (v.float() if v.is_floating_point() else v)[0].cpu().numpy() for k, v in named.items()}
-        objects = find_objects(outputs)
+        objects = find_objects(outputs, model.recipe.decoding)
         if len(objects):
-            wanted, weight = _wanted(sample, objects)
-            inputs = describe(objects, outputs)
-            examples.append(inputs | {"wanted": wanted.astype(np.float32), "weight": weight, "image": index})
+            examples.append(describe(objects, outputs) | _labels(sample, objects) | {"image": index})
     if not examples:
         return {}
     columns = {name: [torch.as_tensor(example[name]) for example in examples] for name in examples[0]}
     return {
         name: torch.stack(values)
-        if name in ("scene", "weight", "image")
+        if name in ("scene", "weight", "image", "references")
         else pad_sequence(values, batch_first=True, padding_value=-1 if name == "wanted" else 0)
         for name, values in columns.items()
     }
 
 
-def _wanted(sample: Sample, objects: Objects) -> tuple[NDArray[Any], float]:
+def _labels(sample: Sample, objects: Objects) -> dict[str, Any]:
+    size = sample.width, sample.height
+    found = np.array([cv2.resize(logits, size) > 0 for logits in objects.logits])
+
+    def matches(labelled: Sequence[Annotation]) -> NDArray[np.intp]:
+        """For each object that was found, its index among those, or -1."""
+        return match(mask_iou(found, masks.decode_all(labelled, sample)))
+
     ranked = [one for one in sample.annotations or () if one.rank]
     if ranked or sample.fixations is None:
-        found = objects.logits > 0
-        labelled = np.array(
-            [cv2.resize(masks.decode(one).view(np.uint8), found.shape[:0:-1]) for one in ranked]
-        )
-        iou = mask_iou(found, labelled > 0)
-        values = 1 - (np.array([one.rank for one in ranked]) - 0.5) / max(DISTINCT_OBJECTS, len(ranked))
-        return values[iou.argmax(axis=1)] * (iou.max(axis=1) >= 0.5), 1.0
-
-    # Boxes, not masks: an eye tracker is off by about a degree, which is more than many objects are wide.
-    boxes = objects.boxes
-    areas = np.zeros((len(boxes), sample.height, sample.width), bool)
-    for area, (x0, y0, x1, y1) in zip(
-        areas, np.round(boxes * ((sample.width, sample.height) * 2)), strict=True
-    ):
-        area[int(y0) : int(y1), int(x0) : int(x1)] = True
-    if sample.fixations.observer is not None:
-        return _scores(sample.fixations, areas) / DISTINCT_OBJECTS, 1.0
-    # With an observer for each fixation DistFixSeq is the share of fixations. A person visits an object
-    # at least once in about four tries.
-    each_alone = Fixations(sample.fixations.xy, np.arange(len(sample.fixations.xy), dtype=np.int32))
-    share = _scores(each_alone, areas) / (DISTINCT_OBJECTS - 1)
-    return 0.85 * (1 - (1 - share) ** 4), UNORDERED_WEIGHT
-
-
-def _scores(fixations: Fixations, areas: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """DistFixSeq, in which an area keeps a part of the fixations on smaller ones."""
-    alone = np.concatenate([object_scores(fixations, area[None]) for area in areas])
-    return CLAIM * object_scores(fixations, areas) + (1 - CLAIM) * alone
+        values = [1 - ((one.rank or 0) - 0.5) / max(DISTINCT_OBJECTS, len(ranked)) for one in ranked]
+        wanted, weight = np.array([*values, 0])[matches(ranked)], 1.0
+    else:
+        wanted = attention_paid(sample.fixations, catchments(found))
+        weight = UNORDERED_WEIGHT if sample.fixations.observer is None else 1.0
+        if sample.taught is not None:
+            wanted = wanted * np.where(matches(labelled_objects(sample)) >= 0, 1, UNCONFIRMED)
+    reference = with_reference(sample).reference_objects or ()
+    return {
+        "wanted": wanted.astype(np.float32),
+        "weight": weight,
+        "reference": matches(reference) + 1,
+        "references": len(reference),
+    }

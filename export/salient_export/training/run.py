@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from salient_export.networks.base import BaseNetwork
 from salient_export.networks.network import Network
 from salient_export.networks.rank_network import RankNetwork
-from salient_export.networks.segnet import SegNetRegions
+from salient_export.networks.registry import new_network
 from salient_export.recipe import Recipe
 from salient_sdk.errors import ModelError
 from salient_sdk.files import atomic_write
 
-VERSION = 1
+VERSION = 2
 RECIPE, INFO, WEIGHTS = "recipe.json", "info.json", "weights.safetensors"
 CHECKPOINT, NETWORK, EXAMPLES = "checkpoint.safetensors", "network.safetensors", "rank-examples.safetensors"
 
@@ -36,7 +36,7 @@ class TrainedModel:
 
     def weights(self) -> dict[str, Tensor]:
         """Keys "network.*" and "ranker.*", without the hub's tensors unless they were fine-tuned."""
-        frozen = () if self.recipe.schedule.finetune_steps else self.network.hub_files()
+        frozen = () if self.recipe.schedule.tunes_trunk else self.network.hub_files()
         skipped = tuple(f"network.{name}." for name in frozen)
         return {
             key: value for key, value in self._modules().state_dict().items() if not key.startswith(skipped)
@@ -59,7 +59,7 @@ class TrainedModel:
 
 def new_model(recipe: Recipe, datasets: list[str], data: Path | None = None) -> TrainedModel:
     """Untrained, but for the modules that come from pinned files."""
-    network = SegNetRegions(recipe) if recipe.trunk.kind == "vgg16" else Network(recipe)
+    network = new_network(recipe)
     network.load_hub_files()
     return TrainedModel(recipe, network, new_ranker(recipe, network), datasets, data)
 

@@ -15,6 +15,10 @@ from salient_export.training.views import View
 
 MAX_OBJECTS = 48
 IGNORE = 255
+TAUGHT = 0.4
+"""The weight of a teacher's map, where that of a label is 1."""
+PARTLY = 0.2
+"""The weight of the background in an image whose labels may leave objects out."""
 Targets = dict[str, NDArray[Any]]
 
 
@@ -24,9 +28,13 @@ def unknown_targets(view: View) -> Targets:
     Returns:
         owners: uint8 at stride 2: 0, an object's number from 1, or IGNORE.
         boxes (G, 4), classes (G,), object_salient (G,): by object; the last is 1, 0 or -1 for unknown.
+        named: (G,), whether the class is known; 0 then says that no COCO name fits.
+        complete: 0..1, how sure it is that there are no other objects.
         from_mask: Whether the objects are merely the parts of the salient mask.
-        salient: uint8 at stride 2, 0..255, valid if has_salient.
+        faces: (G, 4), valid if has_faces.
+        salient: uint8 at stride 2, 0..255, with the weight salient_weight.
         density: (3, h, w) at stride 8 with peak 1: all fixations, early ones, and all under a narrow blur.
+            It has the weight gaze_weight, and a map gives only the last.
         things, stuff: uint8 class indices at stride 8.
         is_empty: Whether the picture is known to show nothing.
     """
@@ -36,32 +44,75 @@ def unknown_targets(view: View) -> Targets:
         "boxes": np.zeros((MAX_OBJECTS, 4), np.float32),
         "classes": np.zeros(MAX_OBJECTS, np.int64),
         "object_salient": np.full(MAX_OBJECTS, -1, np.int64),
+        "named": np.zeros(MAX_OBJECTS, bool),
+        "faces": np.zeros((MAX_OBJECTS, 4), np.float32),
+        **{weight: np.zeros((), np.float32) for weight in ("complete", "salient_weight", "gaze_weight")},
         "salient": np.zeros(fine, np.uint8),
         "density": np.zeros((3, *coarse), np.float32),
         "things": np.full(coarse, IGNORE, np.uint8),
         "stuff": np.full(coarse, IGNORE, np.uint8),
-    } | {flag: np.array(False) for flag in ("from_mask", "has_salient", "is_empty")}
+    } | {flag: np.array(False) for flag in ("from_mask", "has_faces", "is_empty")}
 
 
 def empty_targets(view: View) -> Targets:
     """The targets of a picture with nothing in it."""
     targets = unknown_targets(view)
     targets["things"][:] = 0
-    return targets | {"has_salient": np.array(True), "is_empty": np.array(True)}
+    for key in ("complete", "salient_weight", "has_faces", "is_empty"):
+        targets[key][...] = 1
+    return targets
+
+
+def product_targets(view: View, opacity: NDArray[np.uint8]) -> Targets:
+    """The targets of a picture that shows one thing, of any class, with that opacity."""
+    targets = unknown_targets(view)
+    targets["salient"] = np.asarray(cv2.resize(opacity, view.grid(2), interpolation=cv2.INTER_AREA))
+    targets["salient_weight"][...] = targets["complete"][...] = 1
+    add_object(targets, opacity > 127)
+    targets["named"][:] = False
+    return targets
+
+
+def add_object(targets: Targets, area: NDArray[np.bool_]) -> None:
+    """Lays an object that no COCO name fits, bool at the view's size, over the others."""
+    used = np.flatnonzero(targets["boxes"].any(axis=1))
+    index, cells = min(used.max(initial=-1) + 1, MAX_OBJECTS - 1), area[1::2, 1::2]
+    targets["owners"][targets["owners"] == index + 1] = IGNORE
+    targets["owners"][cells] = index + 1
+    targets["boxes"][index] = _bounds(cells)
+    targets["classes"][index], targets["named"][index], targets["object_salient"][index] = 0, True, -1
 
 
 def make_targets(sample: Sample, view: View, all_classes: bool) -> Targets:
     """`all_classes` says that the data set labels nearly all of COCO's classes, so that the rest is no thing."""
     targets = unknown_targets(view)
-    if sample.annotations is not None:
-        _add_objects(targets, sample, view, all_classes)
+    has_objects = sample.annotations is not None or sample.taught is not None
+    if has_objects:
+        _add_objects(targets, sample, view, all_classes or sample.taught is not None)
+        targets["complete"][...] = PARTLY if sample.taught is None else 1
     if sample.salient_mask is not None:
         targets["salient"] = view.shares(masks.read_binary(sample.salient_mask), 2)
-        targets["has_salient"] = np.array(True)
-        if sample.annotations is None:
+        targets["salient_weight"][...] = 1
+        if not has_objects:
             _add_parts(targets)
+            targets["complete"][...] = PARTLY
+    elif sample.taught_mask is not None:
+        targets["salient"] = view.values(
+            masks.read_grey(sample.taught_mask), (sample.width, sample.height), 2
+        )
+        targets["salient_weight"][...] = TAUGHT
     if sample.fixations is not None:
         targets["density"] = _densities(sample.fixations, view, max(sample.width, sample.height))
+        targets["gaze_weight"][...] = 1
+    elif path := sample.attention or sample.taught_attention:
+        density = view.values(masks.read_grey(path), (sample.width, sample.height), 8).astype(np.float32)
+        # Published maps are blurred more widely than the head's target. A square narrows a Gaussian.
+        targets["density"][2] = (density / max(density.max(), 1)) ** (2 if sample.attention else 1)
+        targets["gaze_weight"][...] = 0.7 if sample.attention else TAUGHT
+    if sample.faces is not None:
+        faces = np.array(sample.faces, np.float32).reshape(-1, 4)
+        faces = faces[np.argsort(faces[:, 1] - faces[:, 3])[:MAX_OBJECTS]]
+        targets["faces"][: len(faces)], targets["has_faces"][...] = view.boxes(faces), True
     for name, path in (("things", sample.things), ("stuff", sample.stuff)):
         if path is not None:
             targets[name] = view.indices(masks.read_indices(path), 8, IGNORE)
@@ -70,25 +121,35 @@ def make_targets(sample: Sample, view: View, all_classes: bool) -> Targets:
 
 def _add_objects(targets: Targets, sample: Sample, view: View, all_classes: bool) -> None:
     # Painted from large to small, so that what lies on a table is not part of it.
-    ordered = sorted(sample.annotations or (), key=lambda one: -masks.area(one.rle))
+    ordered = sorted(
+        (*(sample.annotations or ()), *(sample.taught or ())), key=lambda one: -masks.area(one.rle)
+    )
     objects = [one for one in ordered if not one.crowd][:MAX_OBJECTS]
     owners = np.zeros((sample.height, sample.width), np.uint8)
-    for crowd in (one for one in ordered if one.crowd):
-        owners[masks.decode(crowd)] = IGNORE
-    for number, one in enumerate(objects, 1):
-        owners[masks.decode(one)] = number
+    crowds = [(IGNORE, one) for one in ordered if one.crowd]
+    for number, one in (*crowds, *enumerate(objects, 1)):
+        masks.paint(owners, one, number)
     if sample.void is not None:
         owners[masks.read_grey(sample.void) > 0] = IGNORE
 
     count = len(objects)
     targets["owners"] = view.indices(owners, 2, 0)
-    targets["boxes"][:count] = view.boxes(np.array([one.box for one in objects], np.float32))
+    for index in range(count):  # Of what the view shows.
+        targets["boxes"][index] = _bounds(targets["owners"] == index + 1)
+    targets["named"][:count] = [bool(one.label or one.category or one.model_labelled) for one in objects]
     targets["classes"][:count] = [one.category for one in objects]
     targets["object_salient"][:count] = [-1 if one.salient is None else one.salient for one in objects]
     things = np.full(256, IGNORE, np.uint8)
     things[0] = 0 if all_classes else IGNORE
-    things[1 : count + 1] = [THING_INDEX.get(one.category, IGNORE) for one in objects]
+    things[1 : count + 1] = [
+        THING_INDEX.get(one.category, 0 if one.model_labelled else IGNORE) for one in objects
+    ]
     targets["things"] = things[view.indices(owners, 8, 0)]
+
+
+def _bounds(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+    return np.array([x, y, x + width, y + height]) / (mask.shape[::-1] * 2)
 
 
 def _add_parts(targets: Targets) -> None:

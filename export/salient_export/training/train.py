@@ -16,8 +16,17 @@ from salient_export.training import run as runs
 from salient_export.training.loop import Process, fit_network
 from salient_export.training.rank_examples import collect_examples, has_ranks
 from salient_export.training.rank_fitting import fit_ranker
-from salient_export.training.starting import load_earlier, read_training_data, teachable, would_forget
+from salient_export.training.starting import (
+    is_held_out,
+    load_earlier,
+    read_training_data,
+    teachable,
+    would_forget,
+)
 from salient_sdk.errors import DeviceError, ModelError
+
+FEWEST_HELD_OUT = 50
+"""Fewer images would teach the rank network less than the network's own do."""
 
 
 def train(
@@ -38,7 +47,7 @@ def train(
         teacher: A run or bundle whose answers stand in for missing labels.
     """
     with _process(device, workers) as process:
-        samples = read_training_data(data, recipe)
+        samples = read_training_data(data, recipe, taught=bool(init or teacher))
         start = load_earlier(init, recipe.preset) if init else None
         master = load_earlier(teacher, recipe.preset) if teacher else None
         if master is None and start is not None and would_forget(start.recipe, samples):
@@ -51,25 +60,29 @@ def train(
         model = runs.new_model(recipe, sorted(datasets), data.resolve())
         if start is not None:
             _inherit(model, start)
-        elif recipe.trunk.weights and recipe.trunk.kind != "detr":
+        elif recipe.trunk.weights and not model.network.hub_files():
             model.network.start_from(recipe.trunk.weights)
         _claim(run, model, process)
 
+        held_out = [sample for sample in samples if is_held_out(sample, recipe)]
+        seen = [sample for sample in samples if not is_held_out(sample, recipe)]
+        if len(held_out) < FEWEST_HELD_OUT:
+            held_out, seen = [], samples
         if not (run / runs.NETWORK).exists():
-            fit_network(model, master.network if master else None, samples, run, process)
+            fit_network(model, master.network if master else None, seen, run, process)
             if process.index == 0:
                 own = {key: value for key, value in model.weights().items() if key.startswith("network.")}
                 runs.write_tensors(run / runs.NETWORK, own)
                 (run / runs.CHECKPOINT).unlink(missing_ok=True)
     if process.index == 0:
         model.load(runs.read_tensors(run / runs.NETWORK))
-        _train_ranker(model, [sample for sample in samples if has_ranks(sample)], run, process.device)
+        _train_ranker(model, held_out or list(filter(has_ranks, samples)), run, process.device)
         runs.write_tensors(run / runs.WEIGHTS, model.weights())
 
 
 def _inherit(model: runs.TrainedModel, start: runs.TrainedModel) -> None:
-    tuned = start.recipe.schedule.finetune_steps and start.network.hub_files()
-    if tuned and not model.recipe.schedule.finetune_steps:
+    tuned = start.recipe.schedule.tunes_trunk and start.network.hub_files()
+    if tuned and not model.recipe.schedule.tunes_trunk:
         raise ModelError(
             "The model of --init has a fine-tuned trunk: set schedule.finetune_steps to 1 or more."
         )
@@ -88,11 +101,17 @@ def _inherit(model: runs.TrainedModel, start: runs.TrainedModel) -> None:
 
 
 def _claim(run: Path, model: runs.TrainedModel, process: Process) -> None:
-    """A folder resumes only the run that began in it. The rank network's settings may change: it is refitted."""
+    """A folder resumes only the run that began in it. Decoding and the rank network may change: that is refitted."""
     if (run / runs.RECIPE).exists():
-        before = runs.read_recipe(run).changed({"ranker": model.recipe.ranker.model_dump()})
+        before = runs.read_recipe(run)
+        free = model.recipe.model_dump(include={"ranker", "decoding", "precision"})
+        free["ranker"]["held_out"] = before.ranker.held_out
+        stale = before.decoding != model.recipe.decoding
+        before = before.changed(free)
         if before != model.recipe or runs.read_info(run)["datasets"] != model.datasets:
             raise ModelError(f"{run} holds a run with another recipe or other data. Choose a new --out.")
+        if stale:
+            (run / runs.EXAMPLES).unlink(missing_ok=True)
     if process.count > 1:
         distributed.barrier()
     if process.index == 0:

@@ -22,11 +22,18 @@ class View:
 
     def image(self, pixels: NDArray[np.uint8], border: int) -> NDArray[np.uint8]:
         """RGB uint8 (H, W, 3) as the network is to see it."""
-        return self._flipped(resize(self._cut(pixels, border), self.size))
+        x0, y0, x1, y1 = self.window
+        # A flat frame on all sides would make the photo a print on a backdrop, which is a subject of its own.
+        framed = x1 - x0 > pixels.shape[1] and y1 - y0 > pixels.shape[0]
+        return self._flipped(resize(self._cut(pixels, None if framed else border), self.size))
 
     def shares(self, mask: NDArray[np.bool_], stride: int) -> NDArray[np.uint8]:
         """How much of each cell a mask covers, 0..255."""
-        full = cv2.resize(self._cut(mask.view(np.uint8) * np.uint8(255), 0), self.size)
+        return self.values(mask.view(np.uint8) * np.uint8(255), (mask.shape[1], mask.shape[0]), stride)
+
+    def values(self, grey: NDArray[np.uint8], image_size: tuple[int, int], stride: int) -> NDArray[np.uint8]:
+        """The mean in each cell of a map that covers the image, at whatever size."""
+        full = cv2.resize(self._cut(np.asarray(cv2.resize(grey, image_size)), 0), self.size)
         return self._flipped(np.asarray(cv2.resize(full, self.grid(stride), interpolation=cv2.INTER_AREA)))
 
     def indices(self, labels: NDArray[np.uint8], stride: int, border: int) -> NDArray[np.uint8]:
@@ -52,11 +59,12 @@ class View:
         """(columns, rows) at that stride."""
         return self.size[0] // stride, self.size[1] // stride
 
-    def _cut(self, array: NDArray[np.uint8], border: int) -> NDArray[np.uint8]:
+    def _cut(self, array: NDArray[np.uint8], border: int | None) -> NDArray[np.uint8]:
         x0, y0, x1, y1 = self.window
         margins = (max(-y0, 0), max(y1 - array.shape[0], 0), max(-x0, 0), max(x1 - array.shape[1], 0))
         inside = array[max(y0, 0) : y1, max(x0, 0) : x1]
-        return np.asarray(cv2.copyMakeBorder(inside, *margins, cv2.BORDER_CONSTANT, value=(border,) * 3))
+        kind = cv2.BORDER_REPLICATE if border is None else cv2.BORDER_CONSTANT
+        return np.asarray(cv2.copyMakeBorder(inside, *margins, kind, value=(border or 0,) * 3))
 
     def _flipped(self, array: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return np.asarray(cv2.flip(array, 1)) if self.flip else array

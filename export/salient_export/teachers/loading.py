@@ -1,0 +1,27 @@
+"""Fetches the teachers from the hub."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+
+from salient_export.teachers.panel import Panel
+from salient_sdk.errors import ModelError
+
+if TYPE_CHECKING:
+    from salient_sdk import Model
+
+
+def load_panel(model: Model, segmenter: bool, bfloat16: bool) -> Panel:
+    """The other teachers run where `model` does."""
+    try:
+        from salient_export.teachers.names import NameCheck
+        from salient_export.teachers.segmenter import Segmenter
+    except ModuleNotFoundError as error:
+        raise ModelError(f'The teachers need {error.name}: pip install "salient-sdk[labels]"') from error
+    torch.set_num_threads(model.threads)
+    on_gpu = model.device != "cpu" and torch.cuda.is_available()
+    device = torch.device(model.device.replace("tensorrt", "cuda") if on_gpu else "cpu")
+    dtype = torch.bfloat16 if bfloat16 else torch.float32
+    return Panel(model, NameCheck(device, dtype), Segmenter(device, dtype) if segmenter else None)

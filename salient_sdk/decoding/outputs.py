@@ -1,0 +1,20 @@
+"""The names of the network's outputs. docs/bundles.md gives their shapes; a preset has only some of them."""
+
+BOXES = "boxes"
+CONFIDENCE = "confidence"
+CLASSES = "classes"
+NAME_CONFIDENCE = "name_confidence"
+EMBEDDINGS = "embeddings"
+MASKS = "masks"
+SALIENCE = "salience"
+PER_OBJECT = (BOXES, CONFIDENCE, CLASSES, NAME_CONFIDENCE, EMBEDDINGS, MASKS, SALIENCE)
+"""Those with a row for each proposal."""
+
+FACES = "faces"
+FEATURES = "features"
+SALIENCY = "saliency"
+ATTENTION = "attention"
+REGIONS = "regions"
+RESTRICTION = "restriction"
+THINGS = "things"
+STUFF = "stuff"
