@@ -9,9 +9,11 @@ from pathlib import Path
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """Physical cores in the affinity mask, capped by container quotas. /proc and /sys lie under `root`."""
+    """Physical cores; on Linux those in the affinity mask, capped by quotas. /proc and /sys lie under `root`."""
     if sys.platform != "linux":
-        return os.cpu_count() or 1
+        import psutil
+
+        return psutil.cpu_count(logical=False) or 1
     topology = root / "sys/devices/system/cpu"
     cores = {
         _read(topology / f"cpu{cpu}/topology/thread_siblings_list") or cpu for cpu in os.sched_getaffinity(0)

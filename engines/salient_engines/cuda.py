@@ -10,33 +10,27 @@ import numpy as np
 
 from salient_engines.engine import EngineError, Feeds, Tensors
 from salient_engines.forking import keep_forever, watch_forks
-from salient_engines.gpus import FORK_ADVICE, Gpu, find_gpu, is_jetson
+from salient_engines.gpus import FORK_ADVICE, OLD_DRIVER_ADVICE, OLDEST_CUDA, Gpu, find_gpu, is_jetson
+from salient_engines.runtime import gpu_install_command, load_runtime
 from salient_engines.session import open_session, session_options
 
 PROVIDER = "CUDAExecutionProvider"
-# The two wheels share one folder, so the GPU one works only if it is installed after the other is gone.
-INSTALL = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
 
 
 def has_cuda_build() -> bool:
     """Whether the active onnxruntime is the GPU wheel. That says nothing of a GPU, and starts no driver."""
-    import onnxruntime
-
-    return PROVIDER in onnxruntime.get_available_providers()
+    return PROVIDER in load_runtime().get_available_providers()
 
 
 def require_cuda(index: int) -> Gpu:
     """The GPU, if it is there and ONNX Runtime has been built for it."""
-    import onnxruntime
-
     gpu = find_gpu(index)
     if not has_cuda_build():
-        raise EngineError(f"The active onnxruntime is the CPU build. {_fix()}")
-    needed = int(str(getattr(onnxruntime, "cuda_version", None) or 0).partition(".")[0])
-    if needed > gpu.cuda_version // 1000:
+        raise EngineError(f"The active onnxruntime is the CPU build. {_fix(gpu)}")
+    needed = int(str(getattr(load_runtime(), "cuda_version", None) or 0).partition(".")[0])
+    if needed > gpu.cuda_major:
         raise EngineError(
-            f"This onnxruntime-gpu needs CUDA {needed}, and the driver is older ({gpu}). "
-            "Update the driver, or install an earlier onnxruntime-gpu."
+            f"This onnxruntime-gpu needs CUDA {needed}, and the driver is older ({gpu}). {_fix(gpu)}"
         )
     return gpu
 
@@ -47,7 +41,7 @@ class CudaEngine:
     threads = 1
 
     def __init__(self, path: str | Path, index: int = 0) -> None:
-        require_cuda(index)
+        gpu = require_cuda(index)
         self.device = f"cuda:{index}"
         self._index = index
         self._forked = False
@@ -62,7 +56,7 @@ class CudaEngine:
             if self._session.get_providers()[0] != PROVIDER:
                 raise EngineError("ONNX Runtime could not start its CUDA provider.")
         except EngineError as error:
-            raise EngineError(" ".join([str(error), *missing, _fix()])) from error
+            raise EngineError(" ".join([str(error), *missing, _fix(gpu)])) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
         watch_forks(self)
 
@@ -90,13 +84,14 @@ class CudaEngine:
 
 def _load_libraries() -> list[str]:
     """Loads CUDA and cuDNN from their wheels, where the system's loader does not look. Returns complaints."""
-    import onnxruntime
-
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        if hasattr(onnxruntime, "preload_dlls"):  # Since 1.21.
-            onnxruntime.preload_dlls()
+        load_runtime().preload_dlls()
     return [f"{line}." for line in printed.getvalue().splitlines() if line.startswith("Failed")]
 
 
-def _fix() -> str:
-    return "On a Jetson, use the device 'tensorrt'." if is_jetson() else f"Run: {INSTALL}"
+def _fix(gpu: Gpu) -> str:
+    if is_jetson():
+        return "On a Jetson, use the device 'tensorrt'."
+    return (
+        OLD_DRIVER_ADVICE if gpu.cuda_major < OLDEST_CUDA else f"Run: {gpu_install_command(gpu.cuda_major)}"
+    )

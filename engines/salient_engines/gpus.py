@@ -13,6 +13,8 @@ from salient_engines.engine import EngineError
 _CAPABILITY_ATTRIBUTES = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 _NO_DEVICE = 100
 FORK_ADVICE = "CUDA does not survive a fork: load the model in each worker, or start workers with 'spawn'."
+OLDEST_CUDA = 12
+OLD_DRIVER_ADVICE = f"Update the driver to one for CUDA {OLDEST_CUDA} or later."
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,12 @@ class Gpu:
     cuda_version: int
     """The newest CUDA that the driver runs, as 13000 for 13.0."""
 
+    @property
+    def cuda_major(self) -> int:
+        return self.cuda_version // 1000
+
     def __str__(self) -> str:
-        cuda = f"{self.cuda_version // 1000}.{self.cuda_version % 1000 // 10}"
+        cuda = f"{self.cuda_major}.{self.cuda_version % 1000 // 10}"
         return f"{self.name}, compute capability {self.capability[0]}.{self.capability[1]}, CUDA up to {cuda}"
 
 

@@ -19,6 +19,7 @@ _LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 _HARMLESS = {
     *_LAYERS,
     *("Add", "Sub", "Mul", "Div", "Relu", "LeakyRelu", "Gelu", "Erf", "Tanh", "Clip"),
+    *("HardSwish", "HardSigmoid"),
     *("MaxPool", "AveragePool", "GlobalAveragePool", "Resize", "Pad", "DepthToSpace"),
     *("BatchNormalization", "InstanceNormalization", "LayerNormalization"),
     *("Concat", "Split", "Slice", "Gather", "Expand", "Tile", "Identity", "Shape"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from salient_engines.engine import EngineError
+from salient_engines.runtime import load_runtime
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession, SessionOptions
@@ -19,8 +20,7 @@ one. The second makes an operator that is slower than its two parts. Together th
 
 def session_options(threads: int, *, optimize: bool = True) -> SessionOptions:
     """Options for a long-lived process that sees inputs of many sizes."""
-    import onnxruntime
-
+    onnxruntime = load_runtime()
     if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
         onnxruntime.disable_telemetry_events()  # The variable comes too late if the caller imported it first.
     options = onnxruntime.SessionOptions()
@@ -37,8 +37,7 @@ def session_options(threads: int, *, optimize: bool = True) -> SessionOptions:
 
 def open_session(path: Path, options: SessionOptions, provider: str, **settings: str) -> InferenceSession:
     """Loads `path` on one execution provider."""
-    import onnxruntime
-
+    onnxruntime = load_runtime()
     try:
         # The fall-back would print to stdout and go on with the CPU.
         return onnxruntime.InferenceSession(

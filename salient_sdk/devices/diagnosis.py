@@ -6,23 +6,22 @@ import os
 import platform
 import re
 from collections.abc import Callable, Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from salient_engines import EngineError
+from salient_engines import EngineError, runtime
 from salient_engines.cores import usable_cores
-from salient_engines.cuda import INSTALL, require_cuda
-from salient_engines.gpus import Gpu, is_jetson, list_gpus
+from salient_engines.cuda import require_cuda
+from salient_engines.gpus import Gpu, list_gpus
 from salient_engines.tensorrt import require_tensorrt
+from salient_engines.wheels import installed
 from salient_sdk.devices import agreement, tensorrt
 from salient_sdk.devices.choice import open_network, parse_device
 from salient_sdk.errors import SalientError
 from salient_sdk.store import Preset, home, open_bundle
 
-_REPORTED = re.compile(
-    r"numpy|pillow|onnx|onnxruntime.*|opencv-.*|tensorrt|cuda-bindings|nvidia-cuda-nvrtc.*"
-)
+_REPORTED = r"numpy|pillow|onnx|onnxruntime.*|opencv-.*|tensorrt(-cu\d+)?|cuda-bindings|nvidia-cuda-nvrtc.*"
+_OPENCV = r"opencv(-contrib)?-python(-headless)?"
 _INT8_TOLERANCE = 0.5
 """Quantisation moves inner features by a fifth, and a broken INT8 kernel by about all that they are."""
 
@@ -36,16 +35,19 @@ class Finding(NamedTuple):
 
 
 def diagnose(bundle: Path | None, preset_name: str | None) -> Iterator[Finding]:
-    """Checks one thing after another, and goes on after a fault."""
+    """Checks one thing after another, and goes on after any fault that leaves something to check."""
     from salient_sdk import __version__
 
-    installed = _installed()
-    versions = ", ".join(f"{name} {version}" for name, version in sorted(installed.items()))
+    wheels = installed(_REPORTED)
+    versions = ", ".join(f"{name} {version}" for name, version in sorted(wheels.items()))
     yield Finding(
         "ok", "salient-sdk", f"{__version__}, Python {platform.python_version()}, {platform.platform()}"
     )
     yield Finding("ok", "libraries", versions)
-    yield from clashes(set(installed))
+    yield from clashes(set(wheels))
+    if faults := list(_unusable_libraries()):
+        yield from faults
+        return
     yield _cache()
     yield Finding("ok", "processor", f"{platform.machine()}, {usable_cores()} usable cores")
     try:
@@ -66,23 +68,30 @@ def diagnose(bundle: Path | None, preset_name: str | None) -> Iterator[Finding]:
         yield _try_gpu(preset, f"tensorrt:{gpu.index}", gpu, require_tensorrt)
 
 
-def clashes(installed: set[str]) -> Iterator[Finding]:
+def clashes(names: set[str]) -> Iterator[Finding]:
     """Wheels that install into one folder, where the last overwrites the others."""
-    gpu_fix = INSTALL if "onnxruntime-gpu" in installed and not is_jetson() else None
-    families = [
-        (r"onnxruntime(-(gpu|openvino|directml|rocm|qnn))?", "onnxruntime", gpu_fix),
-        (r"opencv(-contrib)?-python(-headless)?", "opencv-python-headless", None),
-    ]
-    for pattern, keep, fix in families:
-        rivals = sorted(name for name in installed if re.fullmatch(pattern, name))
+    for pattern, command in ((runtime.WHEELS, runtime.reinstall_command), (_OPENCV, _reinstall_opencv)):
+        rivals = sorted(name for name in names if re.fullmatch(pattern, name))
         if len(rivals) > 1:
-            fix = fix or f"pip uninstall -y {' '.join(rivals)} && pip install {keep}"
-            yield Finding("fault", "wheels", f"{' and '.join(rivals)} overwrite each other. Run: {fix}")
+            detail = f"{' and '.join(rivals)} overwrite each other. Run: {command(rivals)}"
+            yield Finding("fault", "wheels", detail)
 
 
-def _installed() -> dict[str, str]:
-    names = ((str(found.name).lower().replace("_", "-"), found) for found in metadata.distributions())
-    return {name: found.version for name, found in names if _REPORTED.fullmatch(name)}
+def _unusable_libraries() -> Iterator[Finding]:
+    try:
+        runtime.load_runtime()
+    except EngineError as error:
+        yield Finding("fault", "onnxruntime", str(error))
+    try:
+        from cv2 import resize  # noqa: F401 (what is left of a removed wheel imports too)
+    except ImportError as error:
+        command = _reinstall_opencv(sorted(installed(_OPENCV)))
+        yield Finding("fault", "opencv", f"OpenCV is missing or damaged ({error}). Run: {command}")
+
+
+def _reinstall_opencv(wheels: list[str]) -> str:
+    keep = "opencv-python-headless"
+    return f"pip uninstall -y {' '.join(wheels or [keep])} && pip install {keep}"
 
 
 def _cache() -> Finding:

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -98,6 +99,15 @@ def test_cores_follow_affinity_and_quota(files, expected, tmp_path, monkeypatch)
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert usable_cores(tmp_path) == expected
+
+
+@pytest.mark.parametrize("system", ["win32", "darwin"])
+def test_hyperthreads_do_not_count_off_linux(system, monkeypatch):
+    monkeypatch.setitem(
+        sys.modules, "psutil", SimpleNamespace(cpu_count=lambda logical=True: 12 if logical else 6)
+    )
+    monkeypatch.setattr("salient_engines.cores.sys", SimpleNamespace(platform=system))
+    assert usable_cores() == 6
 
 
 @linux

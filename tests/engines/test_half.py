@@ -12,7 +12,8 @@ GRAPH = """
 detector (uint8[1, 3, H, W] image) => (float[?, ?, ?, ?] pooled, float[?, ?] boxes, float[1, 4, ?, ?] level) {
     pixels = Cast <to = 1> (image)
     convolved = Conv(pixels, filters)
-    active = Relu(convolved)
+    rectified = Relu(convolved)
+    active = HardSwish(rectified)
     level = Resize(active, "", scales)
     steadied = Add(level, epsilon)
     masked = Add(level, huge)
@@ -57,7 +58,7 @@ def test_layers_become_half_and_fragile_values_do_not(model):
     halved = {node.output[0].removesuffix(".fp16") for node in half.graph.node if node.op_type != "Cast"}
     halved -= {name for node in half.graph.node if node.op_type != "Cast" for name in node.output}
     assert halved == {
-        *("convolved", "active", "level", "flat", "flipped"),
+        *("convolved", "rectified", "active", "level", "flat", "flipped"),
         *("scores", "attention", "attended", "logits", "pooled"),
     }
     (node,) = (node for node in half.graph.node if node.op_type == OP_TYPE)

@@ -12,7 +12,7 @@ from typing import Any
 from salient_engines.engine import EngineError
 from salient_engines.gpus import Gpu
 from salient_engines.roi_align import DOMAIN
-from salient_engines.tensorrt.library import logged_errors, logger, prepare_plugin, require_tensorrt
+from salient_engines.tensorrt.library import logged_errors, logger, prepare_plugin, require_tensorrt, start
 
 Shape = tuple[int, ...]
 Profile = Mapping[str, tuple[Shape, Shape, Shape]]
@@ -29,7 +29,7 @@ def engine_key(graph_key: str, profiles: Sequence[Profile], gpu: Gpu, *, plugin:
     parts = [
         graph_key,
         [dict(profile) for profile in profiles],
-        [tensorrt.__version__, cuda.bindings.__version__.split(".")[0], gpu.cuda_version // 1000],
+        [tensorrt.__version__, cuda.bindings.__version__.split(".")[0], gpu.cuda_major],
         [platform.system(), platform.machine(), gpu.name, gpu.capability],
         plugin and SOURCE.read_text(),
     ]
@@ -43,12 +43,12 @@ def build_engine(
 
     An engine with the plugin runs only from Python. One without it runs anywhere.
     """
-    require_tensorrt(index)
+    gpu = require_tensorrt(index)
     from salient_engines.driver import Stream
 
     with Stream(index).current():
         if plugin:
-            prepare_plugin()
+            prepare_plugin(gpu)
         return compile_graph(graph, profiles, plugin=plugin)
 
 
@@ -56,7 +56,7 @@ def compile_graph(graph: str | Path, profiles: Sequence[Profile], *, plugin: boo
     """Parses and builds in the calling thread's CUDA context."""
     import tensorrt as trt
 
-    builder = trt.Builder(logger())
+    builder = start(trt.Builder)
     # TensorRT 11 is always strongly typed. 10 must be told, or it would pick precisions for boxes itself.
     typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
     network = builder.create_network(0 if typed is None else 1 << int(typed))

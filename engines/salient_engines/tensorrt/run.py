@@ -12,7 +12,7 @@ import numpy as np
 from salient_engines.engine import EngineError, Feeds, Tensors
 from salient_engines.forking import keep_forever, watch_forks
 from salient_engines.gpus import FORK_ADVICE
-from salient_engines.tensorrt.library import logged_errors, logger, prepare_plugin, require_tensorrt
+from salient_engines.tensorrt.library import logged_errors, prepare_plugin, require_tensorrt, start
 
 if TYPE_CHECKING:
     from salient_engines.driver import Buffer
@@ -32,7 +32,7 @@ class TensorRtEngine:
     threads = 1
 
     def __init__(self, path: str | Path, index: int = 0, *, plugin: bool = True) -> None:
-        require_tensorrt(index)
+        gpu = require_tensorrt(index)
         import tensorrt as trt
 
         from salient_engines.driver import Stream
@@ -44,8 +44,8 @@ class TensorRtEngine:
         self._stream = Stream(index)
         with self._stream.current():
             if plugin:
-                prepare_plugin()
-            self._runtime = trt.Runtime(logger())
+                prepare_plugin(gpu)
+            self._runtime = start(trt.Runtime)
             self._engine = engine = self._runtime.deserialize_cuda_engine(Path(path).read_bytes())
             if engine is None:
                 raise StaleEngineError(f"TensorRT cannot load {path}: {logged_errors()}")

@@ -20,7 +20,10 @@ def test_cuda_raises_and_auto_ranks_on_the_cpu(photo):
     assert model.device == "cpu"
 
 
-@pytest.mark.parametrize(("driver", "fix"), [(99000, "Run: pip uninstall"), (11080, "Update the driver")])
+@pytest.mark.parametrize(
+    ("driver", "fix"),
+    [(99000, "Run: pip uninstall"), (12080, r"cudnn\]<1\.27"), (11080, "Update the driver")],
+)
 def test_a_provider_that_cannot_start_never_runs_on_the_cpu(toy, monkeypatch, capfd, driver, fix):
     gpu = Gpu(0, "Pretended", (8, 9), driver)
     monkeypatch.setattr(cuda, "find_gpu", lambda _: gpu)
@@ -34,4 +37,4 @@ def test_a_provider_that_cannot_start_never_runs_on_the_cpu(toy, monkeypatch, ca
 
 def test_doctor_sees_that_both_wheels_are_installed():
     clash = next(finding for finding in diagnose(None, None) if finding.subject == "wheels")
-    assert clash.status == "fault" and cuda.INSTALL in clash.detail
+    assert clash.status == "fault" and "onnxruntime-gpu[cuda,cudnn]" in clash.detail
