@@ -1,12 +1,13 @@
 """`salient engine`: TensorRT engines, built ahead of time."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from salient_sdk.cli.options import BundleOption, PresetOption
+from salient_sdk.cli.options import STREAM, BundleOption, PresetOption
 from salient_sdk.cli.terminal import printable
 from salient_sdk.errors import DeviceError
 
@@ -28,7 +29,10 @@ def build(
         ),
     ] = True,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", dir_okay=False, help="Also copy it here.")
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE", dir_okay=False, help="Also copy it here; - is standard output."
+        ),
     ] = None,
 ) -> None:
     """Build an engine for this GPU, check it against the CPU, cache it and print its path."""
@@ -42,6 +46,9 @@ def build(
     chosen = open_bundle(bundle).preset(preset)
     with choice.engine_errors(device):
         _, path = tensorrt.build(chosen, index, choice.gpu_precision(precision), plugin=plugin)
+    if out == STREAM:
+        sys.stdout.buffer.write(path.read_bytes())
+        return
     if out is not None:
         with atomic_write(out) as draft:
             shutil.copyfile(path, draft)

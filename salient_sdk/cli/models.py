@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from salient_sdk.cli.options import BundleOption
+from salient_sdk.cli.options import STREAM, BundleOption
 from salient_sdk.cli.terminal import printable
+from salient_sdk.errors import SalientError
 
 app = typer.Typer(no_args_is_help=True, help="Fetch the models, or export them as ONNX files.")
 
@@ -28,6 +29,7 @@ def pull(
     from salient_sdk.store import home, open_bundle
     from salient_sdk.store.transfer import pull_presets
 
+    _require_folder(to)
     pull_presets(open_bundle(bundle), presets, to)
     advice = " Copy it to the offline machine and set SALIENT_HOME to it there." if to else ""
     print(f"The models are in {printable(to or home())}.{advice}")
@@ -45,5 +47,13 @@ def export(
     from salient_sdk.store import open_bundle
     from salient_sdk.store.transfer import export_preset
 
+    _require_folder(folder)
     for path in export_preset(open_bundle(bundle).preset(preset), folder):
         print(printable(path))
+
+
+def _require_folder(path: Path | None) -> None:
+    if path == STREAM:
+        raise SalientError(
+            "The models are several files, so they cannot go to standard output. Name a folder."
+        )

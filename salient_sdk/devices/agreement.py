@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from salient_engines import CpuEngine, Engine, EngineError
 from salient_engines.engine import Feeds, Tensors
+from salient_sdk.decoding import outputs as names
 from salient_sdk.store.cache import cached
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
 SAMPLE = Path(__file__).with_name("sample.jpg")
 TOLERANCE = 0.1
 """The relative error that an output may have: far above FP16's rounding, far below a fault."""
-_FOR_EACH_PROPOSAL = {"boxes", "confidence", "classes", "embeddings", "masks", "salience"}
-_LOGITS = {"masks", "saliency", "regions", "restriction"}
+_LOGITS = {names.MASKS, names.SALIENCY, names.REGIONS, names.RESTRICTION}
 _PROPOSALS_COMPARED = 3
 
 
@@ -67,12 +67,13 @@ def relative_errors(expected: Tensors, actual: Tensors) -> dict[str, float]:
     if broken:
         return dict.fromkeys(broken, np.inf)
     pairs = []
-    if "boxes" in expected:
-        for own in np.argsort(-expected["confidence"][0], kind="stable")[:_PROPOSALS_COMPARED]:
-            pairs.append((own, np.abs(actual["boxes"][0] - expected["boxes"][0, own]).sum(axis=1).argmin()))
+    if names.BOXES in expected:
+        for own in np.argsort(-expected[names.CONFIDENCE][0], kind="stable")[:_PROPOSALS_COMPARED]:
+            distance = np.abs(actual[names.BOXES][0] - expected[names.BOXES][0, own]).sum(axis=1)
+            pairs.append((own, distance.argmin()))
     return {
         name: float(np.median([_error(name, value[0, own], actual[name][0, other]) for own, other in pairs]))
-        if name in _FOR_EACH_PROPOSAL
+        if name in names.PER_OBJECT
         else _error(name, value, actual[name])
         for name, value in expected.items()
     }
@@ -81,6 +82,8 @@ def relative_errors(expected: Tensors, actual: Tensors) -> dict[str, float]:
 def _error(name: str, expected: NDArray[Any], actual: NDArray[Any]) -> float:
     if expected.dtype.kind != "f":
         return float(np.mean(expected != actual))
+    if name == names.FACES:  # The sample shows none, so which cells come first is chance.
+        expected, actual = expected[..., 4], actual[..., 4]
     if name in _LOGITS:  # As probabilities: how far a logit lies below zero changes no result.
         expected, actual = (0.5 + 0.5 * np.tanh(logits / 2) for logits in (expected, actual))
     # The floor keeps noise in an output that is all but zero from counting as an error.

@@ -54,7 +54,7 @@ def engine_errors(device: str) -> Iterator[None]:
 def open_network(
     preset: Preset, device: str, precision: str | None, threads: int | None
 ) -> tuple[Engine, str]:
-    """The preset's network on `device`, and its precision: by default INT8 on a CPU and FP16 on a GPU."""
+    """The preset's network on `device`, and its precision: by default the preset's on a CPU and FP16 on a GPU."""
     kind, index = parse_device(device)
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise DeviceError(f"threads must be a whole number of 1 or more, not {threads!r}.")
@@ -64,7 +64,7 @@ def open_network(
             open_gpu = _open_cuda if kind == "cuda" else tensorrt.open_engine
             return _Guarded(open_gpu(preset, index, precision)), precision
 
-    cpu_precision = precision or ("int8" if "int8" in preset.precisions else "fp32")
+    cpu_precision = precision or preset.cpu_precision
 
     def open_cpu() -> Engine:
         with engine_errors("cpu"):
@@ -95,11 +95,11 @@ def _open_cuda(preset: Preset, index: int, precision: str) -> Engine:
 
 def _best_gpu(preset: Preset, precision: str) -> Engine | None:
     """A TensorRT engine that is already built, else CUDA. Starts no driver unless one of them is at hand."""
-    at_hand = [
-        *([tensorrt.open_built] if tensorrt.any_built(preset, precision) else []),
-        *([_open_cuda] if has_cuda_build() else []),
-    ]
     try:
+        at_hand = [
+            *([tensorrt.open_built] if tensorrt.any_built(preset, precision) else []),
+            *([_open_cuda] if has_cuda_build() else []),
+        ]
         if not at_hand or not list_gpus():
             return None
     except EngineError:

@@ -6,12 +6,13 @@ import functools
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from salient_sdk.errors import ModelError
+from salient_sdk.store import hub
 from salient_sdk.store.cache import cached, home, intact
-from salient_sdk.store.hub import fetch
 from salient_sdk.store.manifest import (
     HEADS,
     NETWORK,
@@ -24,16 +25,22 @@ from salient_sdk.store.manifest import (
 
 SHIPPED = Path(__file__).resolve().parents[1] / "weights"
 PRECISIONS = ("fp32", "fp16", "int8")
+_JOINING = 2
+"""Goes up when joining the same files gives another graph, so that cached ones are made again."""
 
 
 @dataclass(frozen=True)
 class Preset:
-    """One network of a bundle, with its ranker. Joined graphs go to the folder `cache`."""
+    """One network of a bundle, with its ranker. Joined graphs go to the folder `cache`.
+
+    `without_trunk` names the presets of its bundle that need no download.
+    """
 
     name: str
     folder: Path
     entry: PresetEntry
     cache: Path
+    without_trunk: tuple[str, ...] = ()
 
     @property
     def pixels(self) -> int:
@@ -55,13 +62,18 @@ class Preset:
     def precisions(self) -> tuple[str, ...]:
         return tuple(name for name in PRECISIONS if name != "int8" or NETWORK_INT8 in self.entry.files)
 
+    @property
+    def cpu_precision(self) -> str:
+        """What a CPU runs unless it is told otherwise."""
+        return self.entry.precision or ("int8" if "int8" in self.precisions else "fp32")
+
     @functools.cached_property
     def key(self) -> str:
         """Changes with any graph or weight, and with the code that joins them."""
         from salient_sdk import __version__
 
         trunks = {prefix: file.sha256 for prefix, file in self.entry.trunks.items()}
-        return _short_hash([__version__, self.entry.files, trunks])
+        return _short_hash([__version__, _JOINING, self.entry.files, trunks])
 
     def file(self, name: str) -> Path:
         """One of the preset's own files, checked against the manifest."""
@@ -78,8 +90,17 @@ class Preset:
         paths = {}
         for prefix, file in self.entry.trunks.items():
             carried = self.folder.parent / file.local_name
-            paths[prefix] = carried if intact(carried, file.sha256) else fetch(file, self.cache)
+            paths[prefix] = carried if intact(carried, file.sha256) else self.fetch(file)
         return paths
+
+    def fetch(self, trunk: hub.HubFile, folders: Sequence[Path] = ()) -> Path:
+        """One of its trunks in the cache, from one of `folders` or from the hub."""
+        try:
+            return hub.fetch(trunk, self.cache, folders)
+        except ModelError as error:
+            if not self.without_trunk:
+                raise
+            raise ModelError(f"{error} `--preset {self.without_trunk[0]}` needs no download.") from error
 
     def graph(self, precision: str) -> Path:
         """The network as a self-contained ONNX file for any runtime."""
@@ -89,9 +110,13 @@ class Preset:
     def cpu_graph(self, precision: str) -> Path:
         """The network as this ONNX Runtime has optimised it for this processor, which loads much faster."""
         from salient_engines.cpu import optimize
+        from salient_engines.engine import EngineError
 
-        name = f"{self._cache_name(precision)}-{_machine_key()}.onnx"
-        return cached(self.cache, name, lambda target: optimize(self.graph(precision), target))
+        try:
+            name = f"{self._cache_name(precision)}-{_machine_key()}.onnx"
+            return cached(self.cache, name, lambda target: optimize(self.graph(precision), target))
+        except EngineError as error:
+            raise ModelError(str(error)) from error
 
     def ranker(self) -> Path | None:
         """The ranker as a self-contained ONNX file, or None if the preset has none."""
@@ -141,7 +166,9 @@ class Bundle:
         name = self.manifest.default if name is None else name
         if name not in self.presets:
             raise ModelError(f"there is no preset {name!r}; this bundle has {', '.join(self.presets)}")
-        return Preset(name, self.path / name, self.manifest.presets[name], home())
+        entries = self.manifest.presets
+        without_trunk = tuple(other for other, entry in entries.items() if not entry.trunks)
+        return Preset(name, self.path / name, entries[name], home(), without_trunk)
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
@@ -155,8 +182,10 @@ def _machine_key() -> str:
     import platform
 
     import numpy as np
-    import onnxruntime  # After salient_engines, which turns its telemetry off.
 
+    from salient_engines.runtime import load_runtime
+
+    onnxruntime = load_runtime()
     features = np.show_config(mode="dicts")["SIMD Extensions"]
     return _short_hash([onnxruntime.get_build_info(), onnxruntime.__version__, platform.machine(), features])
 

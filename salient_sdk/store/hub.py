@@ -68,13 +68,8 @@ def _copies(file: HubFile, folders: Iterable[Path]) -> Iterator[Path]:
 
 
 def _download(file: HubFile, folder: Path, cache: Path) -> Path:
-    from huggingface_hub import hf_hub_download
-
     try:
-        # Unless forced, the client spends minutes on retries when there is no network.
-        found = hf_hub_download(
-            file.repo, file.filename, revision=file.revision, local_dir=folder, force_download=True
-        )
+        found = _ask_hub(file, folder)
     except Exception as error:  # The client's errors have no common base, and change with its HTTP library.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -90,3 +85,24 @@ def _download(file: HubFile, folder: Path, cache: Path) -> Path:
             "recurs, a proxy or the mirror in HF_ENDPOINT is serving another file."
         )
     return Path(found)
+
+
+def _ask_hub(file: HubFile, folder: Path) -> str:
+    """Fails at once with no network, and waits for a hub that is busy.
+
+    The client retries both alike, for minutes, and neither when it is forced.
+    """
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError
+
+    def download(force: bool) -> str:
+        return hf_hub_download(
+            file.repo, file.filename, revision=file.revision, local_dir=folder, force_download=force
+        )
+
+    try:
+        return download(force=True)
+    except ValueError as error:
+        if not isinstance(error.__cause__, HfHubHTTPError):
+            raise
+    return download(force=False)

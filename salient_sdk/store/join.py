@@ -43,6 +43,9 @@ def fill(model: onnx.ModelProto, weights: Mapping[str, Loader]) -> onnx.ModelPro
     inputs = [value for value in graph.input if not value.name.startswith(WEIGHT_PREFIXES)]
     constants = Constants(model, weights)
     nodes = [node for node in graph.node if node.output[0] not in constants]
+    for value in inputs:
+        if value.type.tensor_type.elem_type == onnx.TensorProto.UINT8:
+            nodes = _cast_first(nodes, value.name)
 
     joined = onnx.ModelProto(
         ir_version=model.ir_version, opset_import=model.opset_import, functions=model.functions
@@ -53,6 +56,24 @@ def fill(model: onnx.ModelProto, weights: Mapping[str, Loader]) -> onnx.ModelPro
         if name in constants:
             joined.graph.initializer.append(numpy_helper.from_array(constants[name], name))
     return joined
+
+
+def _cast_first(nodes: list[onnx.NodeProto], image: str) -> list[onnx.NodeProto]:
+    """Takes the image's shape after its cast: TensorRT allows nothing else to read a uint8 input."""
+    cast = next((node for node in nodes if node.op_type == "Cast" and node.input[0] == image), None)
+    if cast is None:
+        return nodes
+    ordered = [cast]
+    for node in nodes:
+        if node.op_type == "Shape" and node.input[0] == image:
+            ordered.append(
+                onnx.NodeProto(
+                    op_type="Shape", input=cast.output, output=node.output, attribute=node.attribute
+                )
+            )
+        elif node is not cast:
+            ordered.append(node)
+    return ordered
 
 
 class Constants:

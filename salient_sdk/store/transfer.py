@@ -10,7 +10,6 @@ from pathlib import Path
 from salient_sdk.files import atomic_write
 from salient_sdk.store.bundle import Bundle, Preset
 from salient_sdk.store.cache import home
-from salient_sdk.store.hub import fetch
 from salient_sdk.store.manifest import RANKER, VERSION
 
 
@@ -19,8 +18,8 @@ def pull_presets(bundle: Bundle, names: Sequence[str] | None = None, cache: Path
     cache = cache or home()
     for preset in [dataclasses.replace(bundle.preset(name), cache=cache) for name in names or bundle.presets]:
         for file in preset.entry.trunks.values():
-            fetch(file, cache, [bundle.path, home()])
-        preset.cpu_graph("int8" if "int8" in preset.precisions else "fp32")
+            preset.fetch(file, [bundle.path, home()])
+        preset.cpu_graph(preset.cpu_precision)
         preset.ranker()
 
 

@@ -1,5 +1,6 @@
 """Which engine a device's name gives. GPUs are pretended here."""
 
+import dataclasses
 import multiprocessing
 import subprocess
 import sys
@@ -62,6 +63,16 @@ def chosen(*arguments):
 def test_device_and_precision(toy, pretend, engine, device, precision, expected):
     pretend(engine)
     assert chosen(toy, device, precision) == expected
+
+
+@pytest.mark.parametrize(
+    ("engine", "precision", "expected"),
+    [(None, None, ("cpu", "fp32")), (None, "int8", ("cpu", "int8")), (Pretended, None, ("cuda:0", "fp16"))],
+)
+def test_a_presets_own_precision_is_the_default_on_a_cpu(toy, pretend, engine, precision, expected):
+    pretend(engine)
+    preset = dataclasses.replace(toy, entry=dataclasses.replace(toy.entry, precision="fp32"))
+    assert chosen(preset, "auto", precision) == expected
 
 
 @pytest.mark.parametrize(

@@ -74,4 +74,8 @@ def test_the_command_builds_an_engine_that_the_sdk_and_doctor_find(toy, builds, 
     )
     assert result.stdout.strip() == str(out)
     assert out.read_bytes() == next(toy.cache.glob("engines/*-plain-*.engine")).read_bytes()
+    assert (
+        CliRunner().invoke(app, ["engine", "build", "--no-plugin", "-o", "-"]).stdout_bytes
+        == out.read_bytes()
+    )
     assert (device_for(toy, "tensorrt"), status(), builds) == ("tensorrt:0", "ok", [False])

@@ -73,6 +73,9 @@ def trunk(home):
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        if self.path.endswith(FILE.filename) and self.server.refusals:
+            self.send_error(self.server.refusals.pop())
+            return
         self.send_response(200)
         self.send_header("X-Repo-Commit", FILE.revision)
         self.send_header("ETag", f'"{FILE.sha256}"')
@@ -92,7 +95,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, home, monkeypatch):
     """The hub that subprocesses see; its client reads these variables when it is imported."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.content, server.downloads = TRUNK, 0
+    server.content, server.downloads, server.refusals = TRUNK, 0, []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     for name in [name for name in os.environ if name.startswith("HF_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

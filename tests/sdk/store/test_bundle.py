@@ -8,6 +8,7 @@ from salient_engines import CpuEngine
 from salient_sdk.errors import ModelError
 from salient_sdk.store import open_bundle
 from salient_sdk.store.cache import checksum
+from salient_sdk.store.join import fill
 
 X = {"x": np.ones((1, 2), np.float32)}
 
@@ -29,6 +30,21 @@ def test_arithmetic_on_weights_is_done_once(bundle, trunk):
     graph = onnx.load(open_bundle(bundle).preset().graph("fp32")).graph
     assert [node.op_type for node in graph.node] == ["MatMul", "Add"]
     assert [value.name for value in graph.input] == ["x"]
+
+
+@pytest.mark.parametrize("name", open_bundle().presets)
+@pytest.mark.parametrize("file", ["network.onnx", "network-int8.onnx"])
+def test_only_a_cast_reads_the_image_once_a_graph_is_joined(name, file):
+    """TensorRT allows nothing else on a uint8 input. The weights play no part, so they stay inputs here."""
+    model = onnx.load(open_bundle().preset(name).file(file))
+    weights = {value.name for value in model.graph.input} - {"image"}
+    for value in model.graph.input[1:]:
+        value.name = f"free.{value.name}"
+    for node in model.graph.node:
+        node.input[:] = [f"free.{one}" if one in weights else one for one in node.input]
+    joined = fill(model, {})
+    onnx.checker.check_model(joined)
+    assert [node.op_type for node in joined.graph.node if "image" in node.input] == ["Cast"]
 
 
 def test_ranker_needs_no_trunk(bundle, home):
@@ -61,7 +77,7 @@ def test_key_follows_content_and_not_place(bundle):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda top, _: top.update(version=2, presets=None), "format 2.*Upgrade"),
+        (lambda top, _: top.update(version=99, presets=None), "format 99.*Upgrade"),
         (lambda top, _: top.update(default="other"), "not a valid manifest"),
         (lambda top, _: top.pop("version"), "not a valid manifest"),
         (lambda _, tiny: tiny.update(pixels="many"), "pixels must be"),
@@ -103,5 +119,5 @@ def test_graph_cannot_read_other_files(bundle, trunk):
 
 def test_shipped_bundle_is_small_and_holds_no_trunk():
     shipped = open_bundle()
-    assert sum(path.stat().st_size for path in shipped.path.rglob("*")) < 20_000_000
-    assert all(shipped.preset(name).entry.trunks for name in shipped.presets)
+    assert sum(path.stat().st_size for path in shipped.path.rglob("*")) < 32_000_000
+    assert shipped.preset().entry.trunks

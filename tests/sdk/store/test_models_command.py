@@ -1,8 +1,12 @@
 import json
 
 import numpy as np
+import pytest
+from typer.testing import CliRunner
 
 from salient_engines import CpuEngine
+from salient_sdk import SalientError
+from salient_sdk.cli import app
 from salient_sdk.store import open_bundle
 
 X = {"x": np.ones((1, 2), np.float32)}
@@ -34,13 +38,31 @@ def test_wrong_download_is_refused_and_not_kept(bundle, hub, home, salient):
     assert not list(home.rglob("*.safetensors"))
 
 
+def test_a_busy_hub_is_asked_again(bundle, hub, home, salient):
+    hub.refusals = [429, 429, 429]
+    result = salient("models", "pull", "--bundle", bundle)
+    assert result.returncode == 0, result.stderr
+    assert not hub.refusals
+    assert [path.read_bytes() for path in home.glob("trunks/*.safetensors")] == [hub.content]
+
+
 def test_no_network_says_what_to_do_without_retrying(bundle, hub, salient):
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    manifest["presets"]["fast"] = manifest["presets"]["tiny"] | {"trunks": {}}
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
     hub.shutdown()
     hub.server_close()
     result = salient("models", "pull", "--bundle", bundle)
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     assert "salient models pull --to DIR" in line
+    assert line.endswith("`--preset fast` needs no download.")
+
+
+@pytest.mark.parametrize("words", [["export", "-"], ["pull", "--to", "-"]])
+def test_a_dash_is_no_folder(words):
+    with pytest.raises(SalientError, match="Name a folder"):
+        CliRunner().invoke(app, ["models", *words], catch_exceptions=False)
 
 
 def test_export_writes_graphs_that_stand_alone(bundle, trunk, salient, tmp_path):
