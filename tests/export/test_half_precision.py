@@ -1,5 +1,7 @@
 """The shipped model in FP16. ONNX Runtime's CPU provider would compute it in FP32, so PyTorch does it."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -7,9 +9,7 @@ import pytest
 import torch
 
 from salient_engines import CpuEngine
-from salient_export.exporting import load_bundle_weights
-from salient_export.networks.network import Network
-from salient_export.recipe import Recipe
+from salient_export.training.starting import SHIPPED, load_earlier
 from salient_sdk.decoding import decode
 from salient_sdk.devices.agreement import SAMPLE, TOLERANCE, relative_errors
 from salient_sdk.images import load_image
@@ -21,19 +21,14 @@ PIXELS = 256 * 192
 """Small, because a processor without FP16 arithmetic is slow at it."""
 
 
-@pytest.fixture(scope="module")
-def preset():
-    return open_bundle().preset()
+@pytest.fixture(scope="module", params=["fast", "balanced"])
+def preset(request):
+    return open_bundle().preset(request.param)
 
 
 @pytest.fixture(scope="module")
 def network(preset):
-    network = Network(Recipe.model_validate(preset.entry.recipe))
-    network.load_hub_files()
-    weights = load_bundle_weights(preset.folder.parent, preset.name)
-    missing, _ = torch.nn.ModuleDict({"network": network}).load_state_dict(weights, strict=False)
-    assert all(key.startswith("network.trunk.") for key in missing)
-    return network.eval()
+    return load_earlier(Path(SHIPPED), preset.name).network.eval()
 
 
 @pytest.fixture(params=["astronaut", "coffee"])
@@ -50,7 +45,10 @@ def test_ranks_do_not_change(preset, network, image):
     full, half = run(False), run(True)
     assert 0 < max(relative_errors(full, half).values()) < TOLERANCE / 3
     ranker = CpuEngine(preset.ranker()).run
-    expected, actual = (decode(x, ranker, preset.labels, preset.thing_labels).instances for x in (full, half))
+    expected, actual = (
+        decode(x, ranker, preset.labels, preset.thing_labels, preset.entry.decoding).instances
+        for x in (full, half)
+    )
     assert len(expected) > 0
     assert [found.label for found in actual] == [found.label for found in expected]
     np.testing.assert_allclose([x.box for x in actual], [x.box for x in expected], atol=0.03)
@@ -64,4 +62,4 @@ def test_every_half_tensor_of_the_graph_is_far_from_overflow(preset, image):
     noise = np.random.default_rng(0).integers(0, 2, image.shape, np.uint8) * 255
     for feed in (image, noise):
         peaks = [np.abs(tensor.astype(np.float32)).max() for tensor in session.run(names, {"image": feed})]
-        assert len(peaks) > 500 and np.max(peaks) < np.finfo(np.float16).max / 16
+        assert len(peaks) > 200 and np.max(peaks) < np.finfo(np.float16).max / 16

@@ -9,8 +9,8 @@ from torchvision.ops.poolers import LevelMapper
 from salient_export.networks import boxes
 from salient_export.networks.layers import Normalise
 from salient_export.networks.mask_head import paste
-from salient_export.networks.network import Network
 from salient_export.networks.rank_network import RankNetwork, classification_scores
+from salient_export.networks.registry import new_network
 from salient_export.networks.roi_align import multi_level_roi_align
 from salient_export.networks.segnet import unpool
 from salient_export.recipe import RankerRecipe, load_recipe, recipe_names
@@ -28,7 +28,7 @@ def seeded():
 
 @pytest.fixture(scope="module")
 def trunk():
-    network = Network(load_recipe("accurate"))
+    network = new_network(load_recipe("accurate"))
     network.load_hub_files()
     return network.eval().trunk
 
@@ -120,7 +120,7 @@ def test_rank_scores_follow_their_objects_in_any_order(off):
 @pytest.mark.parametrize("module", ["siem", "sscr", "cit", "pixel_stream", "csa"])
 def test_a_module_that_is_switched_off_leaves_the_outputs_in_place(small, module):
     whole, without = (
-        Network(load_recipe("default", small + extra)).eval() for extra in ([], [f"heads.{module}=false"])
+        new_network(load_recipe("default", small + extra)).eval() for extra in ([], [f"heads.{module}=false"])
     )
     assert any(f"{module}." in key for key in whole.state_dict())
     assert not any(f"{module}." in key for key in without.state_dict())

@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 import torch
 from torch import nn
@@ -11,11 +12,13 @@ from salient_engines.cpu import optimize
 from salient_export.exporting.folding import fold_batch_norm
 from salient_export.exporting.quantizing import quantize
 from salient_export.exporting.quantizing.calibration import Statistics
+from salient_export.exporting.quantizing.layers import find_layers
+from salient_export.exporting.quantizing.planning import integer_nodes
 from salient_export.exporting.quantizing.rounding import weight_scales
 from salient_export.exporting.quantizing.running import running
 from salient_export.exporting.tracing import trace_network
 from salient_export.networks.layers import Residual, conv, upsample
-from salient_sdk.store.join import fill
+from salient_sdk.store.join import Constants, fill
 
 
 class Small(nn.Module):
@@ -83,6 +86,28 @@ def test_runtime_fuses_the_inner_layers_and_leaves_the_first_and_last_in_float(s
     assert (operators["QLinearConv"], operators["Conv"] + operators["FusedConv"]) == (4, 2)
     assert operators["QLinearAdd"] == operators["QLinearConcat"] == operators["DynamicQuantizeMatMul"] == 1
     assert not operators["BatchNormalization"]
+
+
+def test_a_mobile_block_stays_in_float_and_the_head_after_it_does_not():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 18]>
+        mobile (float[1, 8, H, W] x) => (float[1, 8, H, W] head) {
+            depthwise = Conv <group = 8> (x, single)
+            mean = GlobalAveragePool(depthwise)
+            squeezed = Conv(mean, full)
+            excited = Conv(squeezed, full)
+            gated = Mul(depthwise, excited)
+            projected = Conv(gated, full)
+            lateral = Conv(projected, full)
+            head = Conv(lateral, full)
+        }
+    """)
+    for name, inputs in {"single": 1, "full": 8}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((8, inputs, 1, 1), "f"), name))
+    graph, constants = ir.from_proto(model).graph, Constants(model, {})
+    assert [value.name for value in integer_nodes(graph, constants, find_layers(graph, constants))] == [
+        "head"
+    ]
 
 
 @pytest.mark.parametrize("channels", [3, 8, 64])

@@ -11,7 +11,7 @@ from salient_sdk.errors import SalientError
 
 def bundle(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="The first becomes the default preset.")
+        list[Path], typer.Argument(metavar="RUN...", help="In a new bundle, the first is the default preset.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new bundle, or one to add these presets to.")],
     data: Annotated[
@@ -25,6 +25,9 @@ def bundle(
     ranker_only: Annotated[
         bool, typer.Option("--ranker-only", help="Keep the networks that DIR has; export only the rankers.")
     ] = False,
+    default: Annotated[
+        bool, typer.Option("--default", help="Make the first run the default of a bundle that exists.")
+    ] = False,
 ) -> None:
     """Export training runs as the presets of a bundle, which Model(bundle=DIR) and --bundle DIR load."""
     from salient_export.exporting import add_preset
@@ -37,7 +40,7 @@ def bundle(
         add_preset(
             run,
             out,
-            default=index == 0,
+            default=default and index == 0,
             data=data,
             images=images,
             license=license,

@@ -127,6 +127,8 @@ def _describe(model: TrainedModel, weights: Mapping[str, Tensor], folder: Path, 
         training_data=list(model.datasets),
         license=license,
         recipe=model.recipe.model_dump(mode="json"),
+        precision=model.recipe.precision if (folder / NETWORK_INT8).exists() else "fp32",
+        decoding=model.recipe.decoding,
     )
 
 

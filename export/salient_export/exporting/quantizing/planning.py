@@ -18,6 +18,10 @@ the photo: it is hardly faster in INT8, and rounding its edge filters lets brigh
 MIN_WORK = 4_000_000
 """A linear layer with fewer multiplications gains nothing. The box and class predictors are such."""
 
+DEPTHWISE_REACH = 2
+"""So many convolutions after a depthwise one stay in float with it, which keeps a mobile backbone whole. Its
+channels differ too much in range to share a grid, and its INT8 kernels are slower than the float ones."""
+
 GLUE = {"Add", "Mul", "Concat", "MaxPool", "Resize", "AveragePool"}
 """What lies between convolutions and has an 8-bit kernel."""
 
@@ -35,6 +39,7 @@ def integer_nodes(graph: ir.Graph, constants: Constants, layers: list[Layer]) ->
     Every step out of this set costs a conversion to float and a change of memory layout.
     """
     convs = {layer.node for layer in layers if layer.is_conv and min(layer.shape[:2]) >= MIN_CHANNELS}
+    convs -= _after_depthwise(graph, layers)
     glue = {
         node
         for node in graph
@@ -56,6 +61,19 @@ def integer_nodes(graph: ir.Graph, constants: Constants, layers: list[Layer]) ->
 
 def is_integer_linear(layer: Layer, statistics: Statistics) -> bool:
     return not layer.is_conv and statistics.rows * math.prod(layer.shape) >= MIN_WORK
+
+
+def _after_depthwise(graph: ir.Graph, layers: list[Layer]) -> set[ir.Node]:
+    depthwise = {layer.node for layer in layers if layer.grouped and layer.shape[1] == 1}
+    reach: dict[ir.Value, int] = {}
+    found = set()
+    for node in graph:
+        left = 0 if node.op_type == "Shape" else max((reach.get(v, 0) for v in inputs_of(node)), default=0)
+        if node.op_type == "Conv" and left:
+            found.add(node)
+            left -= 1
+        reach |= dict.fromkeys(node.outputs, DEPTHWISE_REACH if node in depthwise else left)
+    return found
 
 
 def _past_relu(node: ir.Node) -> ir.Value:
