@@ -41,7 +41,7 @@ def score(name: str, bundle: Path, datasets: Sequence[Path], limit: int | None =
 
 def heads(data: Path, out: Path, lines: Sequence[str]) -> None:
     for name, change in {"all": [], **{f"no_{head}": [f"heads.{head}=false"] for head in HEADS}}.items():
-        train(load_recipe("fast", [*SHORT, *lines, *change]), data, out / name)
+        train(load_recipe("default", [*SHORT, *lines, *change]), data, out / name)
         add_preset(out / name, out / name / "bundle", images=8)
         score(name, out / name / "bundle", [data / "duts", data / "voc2007"], limit=140)
 

@@ -56,6 +56,7 @@ ONNX_PEERS = {
     "U2-Net": Peer(partial(u2net, "U2NET_full"), 320, 320),
     "U2-NetP": Peer(partial(u2net, "U2NET_lite"), 320, 320),
     "YOLO11n-seg": Peer(partial(yolo, "yolo11n-seg"), 640, 480),
+    "YOLO26n-seg": Peer(partial(yolo, "yolo26n-seg"), 640, 480),
     "YOLO11s-seg": Peer(partial(yolo, "yolo11s-seg"), 640, 480),
 }
 

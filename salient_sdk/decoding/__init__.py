@@ -16,7 +16,6 @@ from salient_sdk.prediction import Instance, Prediction
 from salient_sdk.thresholds import Thresholds
 
 Tensors = Mapping[str, NDArray[Any]]
-DEFAULTS = Thresholds()
 
 
 def decode(
@@ -24,7 +23,7 @@ def decode(
     ranker: Callable[[dict[str, NDArray[Any]]], Tensors] | None,
     labels: Sequence[str],
     thing_labels: Sequence[str],
-    thresholds: Thresholds = DEFAULTS,
+    thresholds: Thresholds,
 ) -> Prediction:
     """Takes the network's outputs for a batch of one, and a function that runs the rank graph."""
     image = {name: tensor[0] for name, tensor in outputs.items()}

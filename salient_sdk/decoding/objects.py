@@ -72,7 +72,10 @@ def find_objects(image: Mapping[str, NDArray[Any]], thresholds: Thresholds) -> O
         saliency = np.asarray(
             cv2.resize(image[names.SALIENCY][0], image[names.MASKS].shape[:0:-1]), np.float32
         )
-        shares = np.array([np.mean(saliency[mask] > 0) for mask in objects.logits > 0])
+        salient = saliency > 0
+        shares = np.array(
+            [np.count_nonzero(mask & salient) / np.count_nonzero(mask) for mask in objects.logits > 0]
+        )
         # The instance network and the final map vote, so that the flag agrees with the mask that users see.
         objects.salience[:] = (objects.salience + 2 * shares) / 3
         if thresholds.salient_leftovers:
@@ -82,10 +85,9 @@ def find_objects(image: Mapping[str, NDArray[Any]], thresholds: Thresholds) -> O
             objects = objects[objects.confidence >= thresholds.min_confidence]
 
     separate(objects.logits, thresholds.on_top)
-    objects = objects[np.count_nonzero(objects.logits > 0, axis=(1, 2)) >= MIN_CELLS]
-    for box, logits in zip(objects.boxes, objects.logits, strict=True):
-        _widen(box, logits > 0)
-    return objects
+    masks = objects.logits > 0
+    _widen(objects.boxes, masks)
+    return objects[np.array([np.count_nonzero(mask) >= MIN_CELLS for mask in masks], bool)]
 
 
 def _unknown(logits: NDArray[np.float32], confidence: NDArray[np.float32], width: int) -> Objects:
@@ -95,9 +97,9 @@ def _unknown(logits: NDArray[np.float32], confidence: NDArray[np.float32], width
     return Objects(logits, no_boxes, np.zeros(count, np.int32), confidence, salient, blank)
 
 
-def _widen(box: NDArray[np.float32], mask: NDArray[np.bool_]) -> None:
-    """Grows the detector's box over the mask. It never shrinks: a table's box holds the dishes on it too."""
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    size = mask.shape[::-1]
-    box[:2] = np.minimum(box[:2], np.divide((x, y), size))
-    box[2:] = np.maximum(box[2:], np.divide((x + width, y + height), size))
+def _widen(boxes: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:
+    """Grows each proposal's box over its mask. It never shrinks: a table's box holds the dishes on it too."""
+    rectangles = np.array([cv2.boundingRect(mask) for mask in masks.view(np.uint8)]).reshape(-1, 4)
+    corners, size = rectangles[:, :2], masks.shape[:0:-1]
+    boxes[:, :2] = np.minimum(boxes[:, :2], corners / size)
+    boxes[:, 2:] = np.maximum(boxes[:, 2:], (corners + rectangles[:, 2:]) / size)

@@ -17,10 +17,9 @@ def _shared_cells(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     """(N, N) cells that two masks share, with each mask's area on the diagonal."""
     # Bit counts rather than a matrix product: BLAS threads would spin against the network's.
     bits = np.packbits(logits.reshape(len(logits), logits.shape[1] * logits.shape[2]) > 0, axis=1)
-    shared = np.zeros((len(bits), len(bits)), np.float32)
-    for i, j in zip(*np.nonzero(np.triu((bits[:, None] & bits).any(axis=2))), strict=True):
-        shared[i, j] = shared[j, i] = int.from_bytes((bits[i] & bits[j]).tobytes(), "little").bit_count()
-    return shared
+    masks = [int.from_bytes(row.tobytes(), "little") for row in bits]
+    counts = [[(mask & other).bit_count() for other in masks] for mask in masks]
+    return np.array(counts, np.float32).reshape(len(masks), len(masks))
 
 
 def distinct(
@@ -36,9 +35,9 @@ def distinct(
     )
     same |= (shared > thresholds.part_inside * area[:, None]) & (classes[:, None] == 0)
     kept: list[int] = []
-    for i in np.flatnonzero(area):
-        if not same[i, kept].any():
-            kept.append(int(i))
+    for i, repeats in enumerate(same.tolist()):
+        if area[i] and not any(repeats[earlier] for earlier in kept):
+            kept.append(i)
     return np.array(kept, np.intp)
 
 
@@ -61,6 +60,9 @@ def separate(logits: NDArray[np.float32], on_top: float) -> None:
     for layer in logits[1:]:
         np.maximum(second, np.minimum(best, layer), out=second)
         np.maximum(best, layer, out=best)
-    for layer in logits:
-        rival = np.where(layer == best, second, best)
-        np.minimum(layer, (layer - rival) / 2 - GAP, out=layer)
+    # Half of the gap to the rival: that is the second for the best mask, and the best for every other.
+    lead = np.maximum(logits, second)
+    lead += logits
+    lead -= best + second + 2 * GAP
+    lead /= 2
+    np.minimum(logits, lead, out=logits)

@@ -123,7 +123,9 @@ def test_finds_data_sets_and_splits(tmp_path):
     assert list_splits(tmp_path / "one") == ["train", "val"]
     assert [(one.dataset, one.id) for one in read_dataset(tmp_path / "two", "train")] == [("two", "a")]
     assert read_dataset(tmp_path / "two", "val") == []
-    for missing in ("notes", "absent"):
+    assert [one.id for one in read_dataset(tmp_path / "notes", "train")] == ["a"]
+    (tmp_path / "empty").mkdir()
+    for missing in ("empty", "absent"):
         with pytest.raises(DataError, match=missing):
             find_datasets(tmp_path / missing)
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from salient_sdk.decoding import decode
+from salient_sdk.decoding.faces import find_faces
+from salient_sdk.thresholds import Thresholds
 
 LABELS = ("", "person", "table", "cup")
 SIDE = 32
@@ -14,20 +16,23 @@ def area(x0, y0, x1, y1, side=SIDE):
     return logits
 
 
-def objects_of(*proposals, salient=(0, 0, 0, 0), ranker=None):
+def objects_of(*proposals, salient=(0, 0, 0, 0), ranker=None, **thresholds):
     """Each proposal is a class, a confidence and a box in cells."""
     names, confidence, boxes = zip(*proposals, strict=True)
     outputs = {
         "boxes": np.array(boxes, np.float32) / SIDE,
         "confidence": np.array(confidence, np.float32),
         "classes": np.array([LABELS.index(name) for name in names], np.int32),
+        "name_confidence": np.full(len(boxes), 0.6, np.float32),
         "masks": np.stack([area(*box) for box in boxes]),
         "salience": np.zeros(len(boxes), np.float32),
         "embeddings": np.zeros((len(boxes), 4), np.float32),
         "features": np.zeros((2, SIDE // 4, SIDE // 4), np.float32),
         "saliency": area(*(2 * edge for edge in salient), side=2 * SIDE)[None],
     }
-    return decode({name: value[None] for name, value in outputs.items()}, ranker, LABELS, ()).instances
+    return decode(
+        {name: value[None] for name, value in outputs.items()}, ranker, LABELS, (), Thresholds(**thresholds)
+    ).instances
 
 
 def test_nothing_confident_and_nothing_salient_gives_no_objects():
@@ -78,3 +83,26 @@ def test_the_ranker_sets_the_order():
 
     found = objects_of(("person", 0.99, (0, 0, 8, 8)), ("cup", 0.8, (20, 0, 24, 8)), ranker=by_right_edge)
     assert [(one.label, one.score) for one in found] == [("cup", 0.75), ("person", 0.25)]
+
+
+def test_thresholds_decide_what_is_an_object_and_what_has_a_name():
+    faint = ("cup", 0.3, (2, 2, 9, 9))
+    assert objects_of(faint) == ()
+    assert [one.label for one in objects_of(faint, min_confidence=0.2)] == ["cup"]
+    assert [one.label for one in objects_of(faint, min_confidence=0.2, min_name_confidence=0.7)] == [None]
+    assert objects_of(faint, salient=(16, 4, 28, 20), salient_leftovers=False) == ()
+
+
+def test_a_nameless_mask_inside_a_surer_one_is_a_part_of_it():
+    person, inside = ("person", 0.9, (0, 0, 20, 30)), (4, 4, 10, 10)
+    assert len(objects_of(person, ("", 0.6, inside), part_inside=0.8)) == 1
+    assert len(objects_of(person, ("cup", 0.6, inside), part_inside=0.8)) == 2
+
+
+def test_faces_are_distinct_and_the_largest_comes_first():
+    small, large = [0.1, 0.1, 0.2, 0.2], [0.5, 0.5, 0.9, 0.9]
+    candidates = np.array(
+        [[*small, 0.9], [*large, 0.6], [0.52, 0.5, 0.9, 0.9, 0.5], [0, 0.6, 0.1, 0.7, 0.1]], "f"
+    )
+    np.testing.assert_allclose(find_faces(candidates, 0.3), [large, small])
+    assert find_faces(candidates, 0.95).shape == (0, 4)

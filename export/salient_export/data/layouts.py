@@ -43,7 +43,7 @@ def find_datasets(root: Path) -> list[Path]:
     if _readers(root):
         return [root]
     children = [path for name, path in entries_of(root).items() if path.is_dir() and not name.startswith(".")]
-    found = [child for child in children if _readers(child)]
+    found = [child for child in children if _layout(child)]
     if not found:
         raise DataError(f"{root} holds no data set. {_EXPECTED}")
     return found
@@ -55,6 +55,17 @@ def list_splits(folder: Path) -> list[str]:
 
 
 def _readers(root: Path) -> dict[str, Reader]:
+    """A folder of bare photos is a data set too, unless they merely lie beside data sets."""
+    if found := _layout(root):
+        return found
+    paths = entries_of(root).values()
+    bare = any(path.suffix.lower() in IMAGE_SUFFIXES for path in paths)
+    if bare and not any(path.is_dir() and _layout(path) for path in paths):
+        return {UNDIVIDED: partial(read_folder, root.resolve().name, root)}
+    return {}
+
+
+def _layout(root: Path) -> dict[str, Reader]:
     name, entries = root.resolve().name, entries_of(root)
     if assr := [split for split in ("train", "val", "test") if f"obj_seg_data_{split}.json" in entries]:
         return {split: partial(read_assr, name, root, split) for split in assr}
@@ -68,13 +79,7 @@ def _readers(root: Path) -> dict[str, Reader]:
     kinds = _split_folders(entries["images"]) if "images" in entries else {}
     if kinds := kinds or (splits if "annotations" in entries else {}):
         return {split: partial(read_by_kind, name, root, path) for split, path in kinds.items()}
-    loose = any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries.values())
-    # A picture beside several data sets does not make their folder one.
-    if _holds_images(root) or (
-        loose and not any(path.is_dir() and _readers(path) for path in entries.values())
-    ):
-        return {UNDIVIDED: partial(read_folder, name, root)}
-    return {}
+    return {UNDIVIDED: partial(read_folder, name, root)} if _holds_images(root) else {}
 
 
 def _split_folders(parent: Path) -> dict[str, Path]:
