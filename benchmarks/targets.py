@@ -1,11 +1,12 @@
 """Measures the costs around the network: big files, folders, mixed sizes, video, start-up and memory.
 
-Each figure but memory is a ratio to a baseline that is timed in turns with it.
+Each figure but memory is a ratio to a baseline that is timed in turns with it. Needs the `video` extra.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,10 +15,12 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from measuring import MIXED_SIZES, arguments, interleave, markdown, photo, write_report
 from PIL import Image
+from reframe import decode
 
 from salient_sdk.bench import SALIENT, expand, milliseconds, run_quietly
 from salient_sdk.model import Model
@@ -96,6 +99,26 @@ def sequences(model: Model, scratch: Path, rounds: int) -> Iterator[Figure]:
     yield Figure("`stream` of a video file, against the in-memory rate", rate, 1000 / each, "/s")
 
 
+def full_hd(model: Model, scratch: Path, rounds: int) -> Iterator[Figure]:
+    """A pan across the photo with a sensor's noise, in H.264 at the 8 Mbit/s of an upload."""
+    count, clip = 30 * rounds, scratch / "1080p.mp4"
+    wide = model.load(save_jpeg(scratch / "wide.jpg", 1920 + 4 * count, 1080)).pixels
+    with av.open(str(clip), "w") as file:
+        track = file.add_stream(
+            "libx264", 30, {"preset": "veryfast"}, width=1920, height=1080, bit_rate=8_000_000
+        )
+        for left in range(0, 4 * count, 4):
+            file.mux(track.encode(av.VideoFrame.from_ndarray(wide[:, left : left + 1920].copy(), "rgb24")))
+        file.mux(track.encode())
+    calls = {
+        "decode": partial(decode, clip),
+        "stream": lambda: [len(scene.ranking) for scene in model.stream(clip)],
+    }
+    ms = interleave(calls, min(rounds, 3), turn=0)
+    name = "`stream` of a 1080p H.264 file, against decoding it alone, a frame"
+    yield Figure(name, ms["stream"] / count, ms["decode"] / count, "ms")
+
+
 def folder(model: Model, scratch: Path, count: int, flags: list[str]) -> Iterator[Figure]:
     """The command's time is that of the whole process. The baseline is timed before it and after it."""
     content = save_jpeg(scratch / "one.jpg", 640, 480).read_bytes()
@@ -113,14 +136,25 @@ def folder(model: Model, scratch: Path, count: int, flags: list[str]) -> Iterato
     yield Figure(name, 1000 * count / total, 1000 / each, "/s", least=0.85)
 
 
-def start_up(rounds: int, flags: list[str]) -> Iterator[Figure]:
+def start_up(scratch: Path, rounds: int, flags: list[str]) -> Iterator[Figure]:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its byte code.
+    libraries = "import numpy, cv2, onnxruntime, typer"
     commands = {
         "base": (sys.executable, "-c", "import numpy, typer"),
         "`import salient_sdk`": (sys.executable, "-c", "import salient_sdk"),
         "`salient --help`": (*SALIENT, "--help"),
+        "libraries": (sys.executable, "-c", libraries),
+        "infer": (*SALIENT, "infer", save_jpeg(scratch / "first.jpg", 640, 480), *flags),
     }
     ms = interleave(
         {name: partial(run_quietly, *command) for name, command in commands.items()}, rounds, turn=0.2
+    )
+    yield Figure(
+        f"`salient infer` as a process, against `{libraries}`",
+        ms.pop("infer"),
+        ms.pop("libraries"),
+        "ms",
+        most=1.5,
     )
     base = ms.pop("base")
     for name, value in ms.items():
@@ -137,7 +171,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--photos", type=int, default=500, help="how many the folder holds")
-    parser.add_argument("--preset")
+    parser.add_argument("--preset", help="its report is targets-PRESET; that of the default is targets")
     args = parser.parse_args()
 
     model = Model(args.preset, "cpu", args.threads)
@@ -146,13 +180,17 @@ def main() -> None:
         figures = [
             *single_calls(model, Path(scratch), args.rounds),
             *sequences(model, Path(scratch), args.rounds),
+            *full_hd(model, Path(scratch), args.rounds),
             *folder(model, Path(scratch), args.photos, flags),
-            *start_up(args.rounds, flags),
+            *start_up(Path(scratch), args.rounds, flags),
         ]
     header = [f"Preset `{model.preset}`", "Measured", "Baseline", "Ratio", "Target", "Met"]
     data = {"preset": model.preset, "figures": [asdict(figure) for figure in figures]}
     write_report(
-        args.out / "targets", args.threads, data, markdown(header, (figure.row() for figure in figures))
+        args.out / (f"targets-{args.preset}" if args.preset else "targets"),
+        args.threads,
+        data,
+        markdown(header, (figure.row() for figure in figures)),
     )
 
 

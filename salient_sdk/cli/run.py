@@ -14,6 +14,7 @@ import typer
 from salient_sdk.batch import Pipeline, memory_errors, share_threads
 from salient_sdk.cli.inputs import Input, find_inputs
 from salient_sdk.cli.outputs import EARLIER, OutputFolder
+from salient_sdk.cli.startup import settle
 from salient_sdk.cli.terminal import printable, progress, report
 from salient_sdk.errors import ImageError
 from salient_sdk.model import Model
@@ -50,6 +51,7 @@ class Run:
         workers, threads = share_threads(threads, 1 if self.videos else len(self.images))
         model = Model(preset, device, threads, bundle)
         self.pipeline = Pipeline(model, workers)
+        settle()
         try:
             yield model
         finally:
@@ -77,13 +79,20 @@ class Run:
                 advance()
 
     def each_video(self, work: Callable[[Input], Sequence[str] | None]) -> None:
-        """Does `work` for each video, on this thread. What it or the folder says was lost is a failure."""
+        """Does `work` for each video, on this thread. It, or else the folder, says what was lost."""
         for item in self.videos:
             with self._attempt(item), memory_errors(item):
                 for loss in work(item) or ():
-                    self.fail(loss)
+                    self.tell(loss)
             while self.folder and self.folder.losses:
-                self.fail(self.folder.losses.pop(0))
+                self.tell(self.folder.losses.pop(0))
+
+    def tell(self, loss: str) -> None:
+        """A part of a video that is lost is a failure, unless its message says that it is only a warning."""
+        if loss.startswith("warning: "):
+            print(printable(loss), file=sys.stderr)
+        else:
+            self.fail(loss)
 
     def fail(self, problem: str) -> None:
         self.failures += 1

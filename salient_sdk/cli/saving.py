@@ -80,7 +80,7 @@ class PictureRun(Run):
         with atomic_write(self._file) as draft:
             losses = write([draft])
         for loss in losses or ():
-            self.fail(loss)
+            self.tell(loss)
         return [self._file]
 
     def _suffixes(self, extension: str) -> list[str]:

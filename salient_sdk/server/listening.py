@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import logging
 import os
 import signal
 import socket
@@ -44,6 +45,7 @@ def run(app: ASGIApp, listener: socket.socket, *, access_log: bool) -> None:
     """Serves until SIGTERM or Ctrl-C, and then answers the requests that have begun."""
     # They are about a client's file, and Python would remember each different one for ever.
     warnings.simplefilter("ignore", UserWarning)
+    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # The client is told of a damaged form.
     # Once it has finished, uvicorn passes the signal on to this handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     config = uvicorn.Config(

@@ -55,6 +55,17 @@ def test_a_source_that_fails_loses_nothing_that_it_gave(model, photo):
         next(results)
 
 
+def test_a_lower_min_confidence_reaches_decoding_and_a_higher_one_only_filters(model, photo):
+    def objects(**options):
+        (scene,) = model.analyze_many([photo], top_k=None, **options)
+        return [(obj.box, obj.score, obj.confidence) for obj in scene.ranking]
+
+    usual = objects()
+    assert len(objects(min_confidence=0)) > len(usual)
+    surest = max(usual, key=lambda obj: obj[2])
+    assert objects(min_confidence=surest[2]) == [obj for obj in usual if obj[2] == surest[2]]
+
+
 def test_one_path_is_not_taken_for_its_letters(model, photo):
     with pytest.raises(ImageError, match="iterable"):
         list(model.analyze_many(str(photo)))

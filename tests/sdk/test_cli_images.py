@@ -255,3 +255,10 @@ def test_an_image_that_runs_out_of_memory_is_named_and_the_rest_are_done(salient
     result = salient("crop", "in", "--size", "9x9")
     assert (result.exit_code, files("crops")) == (1, ["1.jpg.9x9.jpg", "3.jpg.9x9.jpg"])
     assert result.stderr.startswith("error: in/2.jpg: Not enough memory")
+
+
+@pytest.mark.parametrize("extension", ["jpg", "png", "tiff"])
+def test_results_keep_the_photos_dpi(salient, extension):
+    Image.open("photo.jpg").save("print.png", dpi=(300, 300))
+    salient("cutout", "print.png", "--background", "white", "-o", f"a.{extension}")
+    assert Image.open(f"a.{extension}").info["dpi"] == pytest.approx((300, 300), abs=0.1)

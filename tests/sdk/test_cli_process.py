@@ -32,9 +32,15 @@ def imported(*words):
 
 
 def test_only_what_is_needed_is_imported(photo):
-    heavy = {"torch", "onnx", "huggingface_hub"}
+    heavy = {"torch", "onnx", "huggingface_hub", "av", "fastapi", "PIL.ImageDraw"}
     assert not imported("--help") & {*heavy, "cv2", "onnxruntime", "PIL", "rich"}
     assert imported("infer", photo) & {*heavy, "onnxruntime"} == {"onnxruntime"}
+
+
+def test_a_quick_start_leaves_the_garbage_collector_on(photo, tmp_path):
+    program = "import atexit, gc, salient_sdk.cli as cli; atexit.register(lambda: print(gc.isenabled())); cli.main()"
+    printed = subprocess.check_output([sys.executable, "-c", program, "cutout", photo], cwd=tmp_path)
+    assert printed.split()[-1] == b"True"
 
 
 def test_a_closed_pipe_is_no_error_to_print(photos):
