@@ -1,6 +1,6 @@
 """The parts of `salient infer` and `salient crop` that handle a video.
 
-Each returns a message if the file is damaged. Its results are complete otherwise.
+Each returns a message if frames are missing. It starts with "warning: " if that may be no damage.
 """
 
 from __future__ import annotations
@@ -129,10 +129,8 @@ def _open(path: Path) -> Feed:
 
 
 def _losses(feed: Feed) -> list[str]:
-    loss = feed.timeline and feed.timeline.loss()
-    if loss and feed.timeline and feed.timeline.damaged:
-        return [loss]
-    feed.warn_of_loss()
+    if feed.timeline and (loss := feed.timeline.loss()):
+        return [loss if feed.timeline.damaged else f"warning: {loss}"]
     return []
 
 

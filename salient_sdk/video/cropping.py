@@ -10,6 +10,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from salient_sdk.errors import ImageError
@@ -42,16 +43,18 @@ def write_crops(
 ) -> None:
     """Writes each (even size, path) of `targets`, from the `plan` that `feed` gave for their aspects."""
     assert feed.timeline is not None
-    timeline = feed.timeline.again()
+    timeline, converter = feed.timeline.again(), VideoReformatter()
     with ExitStack() as stack:
         container, stream = stack.enter_context(open_clip(source))
         writers = [
             stack.enter_context(write_video(path, source, timeline.rate, threads)) for _, path in targets
         ]
         number = None
-        for frame, number, timestamp in timeline.frames(_reads(container, stream, threads)):
-            planes, matrix = _upright_planes(frame, feed.turn)
+        for frame, number, _ in timeline.frames(_reads(container, stream, threads)):
+            planes, matrix = _upright_planes(frame, feed.turn, converter)
             row = min(number, len(plan.boxes) - 1)
+            # The first pass's times are those of `stream`. PyAV's are out of order in an AVI with B-frames.
+            timestamp = plan.timestamps[row] + (number - row) / timeline.rate
             for writer, (size, _), box in zip(writers, targets, plan.boxes[row], strict=True):
                 cropped = av.VideoFrame(*size, "yuv420p")
                 for plane, target in zip(planes, _planes(cropped), strict=True):
@@ -79,7 +82,9 @@ def _reads(container: Any, stream: Any, threads: int) -> Iterator[Read]:
             failures = 0
 
 
-def _upright_planes(frame: Any, turn: int) -> tuple[list[NDArray[np.uint8]], int]:
+def _upright_planes(
+    frame: Any, turn: int, converter: VideoReformatter
+) -> tuple[list[NDArray[np.uint8]], int]:
     """Y, U and V in 8 bits and limited range, and the matrix of their colours."""
     matrix, layout = frame.colorspace, frame.format
     if matrix in (RGB, UNSPECIFIED):
@@ -87,8 +92,8 @@ def _upright_planes(frame: Any, turn: int) -> tuple[list[NDArray[np.uint8]], int
         # The conversion below takes BT.601 for RGB.
         matrix = BT709 if guess and not (layout.is_rgb or layout.has_palette) else BT601
     if layout.name != "yuv420p" or frame.color_range == FULL_RANGE:
-        frame = frame.reformat(
-            format="yuv420p", src_color_range=frame.color_range, dst_color_range=LIMITED_RANGE
+        frame = converter.reformat(
+            frame, format="yuv420p", src_color_range=frame.color_range, dst_color_range=LIMITED_RANGE
         )
     return [np.rot90(plane, -turn // 90) for plane in _planes(frame)], matrix
 

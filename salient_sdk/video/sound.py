@@ -29,7 +29,8 @@ class _Track:
             self._filter = f"{rate}:async=1"
         if source.language:
             self._stream.metadata["language"] = source.language
-        self._shift = round(start / source.time_base)
+        self._tick = Fraction(source.time_base.numerator, source.time_base.denominator)
+        self._shift, self._due = round(start / self._tick), Fraction(0)
         self._graph: Any = None
         self._form: object = None
         self._last = -math.inf
@@ -55,13 +56,16 @@ class _Track:
     def _encode(self, frame: Any) -> Iterator[Any]:
         encoder = self._stream.codec_context
         if frame is not None:
-            frame.pts = None if frame.pts is None else frame.pts - self._shift
+            # Of several frames in one packet, only the first may have a time.
+            frame.pts = round(self._due / self._tick) if frame.pts is None else frame.pts - self._shift
+            frame.time_base = self._tick
+            self._due = frame.pts * self._tick + Fraction(frame.samples, frame.sample_rate)
             # Broadcasts change between stereo and surround in midstream.
             if (form := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._form:
                 self._form, self._graph = form, av.filter.Graph()
                 self._graph.link_nodes(
                     self._graph.add_abuffer(
-                        format=form[0], layout=form[1], sample_rate=form[2], time_base=frame.time_base
+                        format=form[0], layout=form[1], sample_rate=form[2], time_base=self._tick
                     ),
                     self._graph.add("aresample", self._filter),
                     self._graph.add("aformat", sample_fmts="fltp", channel_layouts=encoder.layout.name),

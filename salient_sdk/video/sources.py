@@ -135,9 +135,13 @@ def _feed(
     def packets() -> Iterator[Read]:
         if file and file.is_file():
             raw = cv2.VideoCapture(ffmpeg_name(file), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
-            yield from (read._replace(image=None) for read in _reads(raw, FAILED_READS_AT_END, length))
+            yield from _reads(raw, FAILED_READS_AT_END, length)
 
     timeline = None if live else Timeline(name, rate, length or None, packets)
+    if timeline:
+        timeline.omits_repeats = capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(
+            b"theo", "little"
+        )  # Theora
 
     def frames() -> Frames:
         try:

@@ -48,18 +48,19 @@ class _Stretch:
 class Timeline:
     """The frames of one recording, which states `rate` frames a second and `length` frames in all.
 
-    `packets` reads it anew without decoding. Only a damaged file of variable rate needs that.
+    `packets` reads it anew without decoding. It is called only where frames seem to be lost.
 
     Attributes:
         damaged: Whether frames are known to be lost. Without an error from the decoder, a gap may as well
             be a pause in the recording, or sound that outlasts the picture.
+        omits_repeats: Whether a gap is only the codec's way to repeat a frame, and no loss.
     """
 
     def __init__(
         self, name: str, rate: float, length: int | None, packets: Callable[[], Iterable[Read]] = list
     ) -> None:
         self.name, self.rate, self.length = name, rate, length
-        self.damaged = False
+        self.damaged = self.omits_repeats = False
         self._stretches: list[_Stretch] = []
         self._lost = 0
         self._number, self._time = -1, -1 / rate
@@ -84,15 +85,15 @@ class Timeline:
                 yield from self._around_gap(window)
             else:
                 yield self._place(read, 0)
-        if self.length and self._number >= 0:
-            end, missing = self.length / self.rate, self.length - 1 - self._number
-            if missing > 0 and (ends_in_damage or end - self._time - 1 / self.rate > PAUSE):
-                self._lose(missing, end)
-                self.damaged |= ends_in_damage
+        if self.length and self._number >= 0 and self._ends_early(self.length, ends_in_damage):
+            self._lose(
+                self.length - 1 - self._number, max(self.length, self._time * self.rate + 1) / self.rate
+            )
+            self.damaged |= ends_in_damage
 
     def loss(self) -> str | None:
         """What has been missing so far, as a message."""
-        if not self._stretches:
+        if self.omits_repeats or not self._stretches:
             return None
         places = ", ".join(map(str, self._stretches[:LISTED]))
         if len(self._stretches) > LISTED:
@@ -101,6 +102,13 @@ class Timeline:
         if self.damaged:
             return f"{self.name}: the file is damaged. {count} lost, of frames {places}"
         return f"{self.name}: {count} missing, of frames {places}. Is the file damaged or cut short?"
+
+    def _ends_early(self, length: int, in_damage: bool) -> bool:
+        if length <= self._number + 1:
+            return False
+        short = (length - 1) / self.rate - self._time > PAUSE
+        # A clip that was trimmed without re-encoding still holds, and counts, frames that it does not show.
+        return in_damage or (short and sum(read.image.any() for read in self._packets()) < length)
 
     def _around_gap(self, window: list[Read]) -> Iterator[Frame]:
         failed = any(read.failures for read in window)
@@ -112,6 +120,8 @@ class Timeline:
         # Counting errors is the last resort: a decoder also drops, in silence, what depends on a lost frame.
         by_clock = timed and self._steady and (failed or paused)
         known = self._index() if timed and failed and not by_clock else {}
+        if self._number >= 0 and known.get(_microseconds(self._time)) != self._number:
+            known = {}  # The packets of a trimmed clip count their time from another start.
         for read in window:
             if by_clock:
                 missing = self._missing_by_clock(read)
@@ -127,7 +137,7 @@ class Timeline:
     def _index(self) -> dict[int, int]:
         """The index of the frame at each time, from the packets that can be read and those that cannot."""
         if self._numbers is None:
-            packets = [read for read in self._packets() if read.stated >= 0 or read.failures]
+            packets = [read._replace(image=None) for read in self._packets()]
             lost = itertools.accumulate(read.failures for read in packets)
             shown = sorted(zip((_microseconds(read.stated) for read in packets), lost, strict=True))
             self._numbers = {time: place + before for place, (time, before) in enumerate(shown)}

@@ -11,6 +11,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from salient_sdk.errors import ImageError
@@ -29,12 +30,20 @@ RGB, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6
 def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
     """PyAV's container, and the video stream of it that OpenCV reads too. Its errors name the file."""
     try:
-        with av.open(ffmpeg_name(path)) as container:
+        with _open(ffmpeg_name(path)) as container:
             yield container, container.streams.video[0]
     except av.FFmpegError as error:
         if isinstance(error, OSError):  # A full disk, most likely.
             raise
         raise ImageError(f"{path}: cannot be converted to MP4: {error.strerror}") from error
+
+
+def _open(name: str) -> Any:
+    try:
+        return av.open(name)
+    except UnicodeDecodeError:  # A title in Latin-1. The newest PyAV minds none, and has no such argument.
+        lenient: dict[str, Any] = {"metadata_errors": "replace"}
+        return av.open(name, **lenient)
 
 
 class Writer:
@@ -51,6 +60,7 @@ class Writer:
         self._encoder.pix_fmt, self._encoder.time_base = "yuv420p", self._tick
         self._encoder.thread_type, self._encoder.thread_count = "FRAME", threads * 3 // 2  # As x264 would.
         self._sound = Sound(source, output, start)
+        self._converter = VideoReformatter()
         self._pts = -1
 
     def write_rgb(self, pixels: NDArray[np.uint8], seconds: float) -> None:
@@ -59,7 +69,8 @@ class Writer:
         if width % 2 or height % 2:
             pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
         size = (self._encoder.width, self._encoder.height) if self._pts >= 0 else pixels.shape[1::-1]
-        frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
+        frame = self._converter.reformat(
+            av.VideoFrame.from_ndarray(pixels, "rgb24"),
             *size,
             "yuv420p",
             dst_colorspace="ITU709",

@@ -100,6 +100,12 @@ def test_a_variable_rate_is_no_damage(colour_model, make_clip, frames, name):
     assert [scene.timestamp for scene in scenes] == pytest.approx(times)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_clip_that_was_trimmed_without_re_encoding_is_not_cut_short(colour_model, make_clip, frames):
+    clip = make_clip(frames, times=np.arange(-12, 8) / 10)
+    assert [scene.frame for scene in stream(colour_model, clip)] == list(range(8))
+
+
 @pytest.mark.parametrize(
     ("turned", "size", "box"), [(False, (240, 120), (15, 10, 60, 40)), (True, (120, 240), (80, 15, 110, 60))]
 )

@@ -165,6 +165,23 @@ def test_slow_motion_and_variable_rates_keep_their_times(write, make_clip, frame
     assert times(write(clip)) == pytest.approx(times(clip), abs=1e-5)
 
 
+def test_an_avi_with_b_frames_keeps_an_even_pace(write, make_clip, frames):
+    assert np.diff(times(write(make_clip(frames, "a.avi")))) == pytest.approx([0.1] * 19)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(crop, clip):
+    clip.write_bytes(clip.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert len(pictures(crop(clip))) == 20
+
+
+def test_a_file_that_is_cut_short_gives_a_warning_and_its_frames(crop, make_clip, frames):
+    clip = make_clip(frames, "a.mkv", codec="mjpeg", pix_fmt="yuvj420p")
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    count = len(pictures(crop(clip)))
+    (loss,) = crop.losses
+    assert loss.startswith(f"warning: {clip}: {20 - count} frames are missing, of frames {count} to 19")
+
+
 def test_odd_sides_grow_by_a_pixel(infer, crop, make_clip, frames, tmp_path):
     clip = make_clip(np.pad(frames[:2], ((0, 0), (0, 1), (0, 161), (0, 0))), pix_fmt="yuv444p")
     infer(clip, tmp_path / "out")
