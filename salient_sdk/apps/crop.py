@@ -15,20 +15,23 @@ from salient_sdk.images.geometry import Box, Size
 
 # Worths and costs are in units of attention: all of an image's is worth 1.
 
-OBJECT_WORTH = 0.1
+OBJECT_WORTH = 0.02
 """Of keeping the first object whole."""
 
 HEAD_WORTH = 0.1
 """Of keeping its head whole, if it is a person."""
 
-CENTRING = 0.03
+CENTRING = 0.015
 """The cost of having what is kept at the edge of the frame and not in its middle."""
 
-CUT_OBJECT, CUT_TEXT, CUT_HEAD = 0.02, 0.04, 0.03
+CUT_OBJECT, CUT_TEXT, CUT_HEAD = 0.015, 0.03, 0.03
 """What a crop gives up to avoid cutting through one of these."""
 
 CUT_FACE, NO_FACE = 1.0, 4.0
 """No amount of attention makes up for a sliced face, or for keeping none."""
+
+GRAZE = 0.06
+"""Cutting off less than this share costs less, which matters in a crowd, where every window cuts someone."""
 
 MARGINS, PORTRAIT = (0.08, 0.08, 0.08), (0.35, 0.15, 0.55)
 """The room beside, above and below an object, and a head, in a zoomed crop, as shares of its size."""
@@ -68,12 +71,14 @@ def _slide(interest: Interest, aspect: float, count: int) -> tuple[NDArray[np.fl
     worth = within(profile)
     moment = within(profile * (edges[:-1] + edges[1:]) / 2)
     for subject in interest.subjects:
-        for span, weight in ((subject.box, OBJECT_WORTH), (subject.head, HEAD_WORTH)):
-            # What is cut wherever the window lies leaves it to attention to say where.
-            if span and span[axis + 2] - span[axis] <= length:
-                first, last = np.maximum(starts, span[axis]), np.minimum(ends, span[axis + 2])
+        # An object that is cut wherever the window lies leaves it to attention to say where.
+        fits = subject.box[axis + 2] - subject.box[axis] <= length
+        for span, weight in ((subject.box, OBJECT_WORTH * fits), (subject.head, HEAD_WORTH)):
+            if span:
+                low, high = span[axis], span[axis + 2]
+                first, last = np.maximum(starts, low), np.minimum(ends, high)
                 # Half of an object is worth much less than half of the whole.
-                kept = weight * subject.weight * _shares(windows, [span])[:, 0] ** 4
+                kept = weight * subject.weight * ((last - first).clip(0) / min(high - low, length)) ** 4
                 worth += kept
                 moment += kept * (first + last) / 2
     off_centre = np.abs(moment - worth * (starts + ends) / 2) / (length / 2)
@@ -131,8 +136,7 @@ def _cuts(interest: Interest, windows: NDArray[np.float64]) -> NDArray[np.float6
         if spans:
             boxes, shares = np.array(spans), _shares(windows, spans)
             fits = (boxes[:, 2:] - boxes[:, :2] <= sizes).all(axis=2)
-            # Grazing costs less, which matters in a crowd, where every window cuts someone.
-            cost += weight * (fits * (np.minimum(shares, 1 - shares) / 0.15).clip(0, 1)).sum(axis=1)
+            cost += weight * (fits * (np.minimum(shares, 1 - shares) / GRAZE).clip(0, 1)).sum(axis=1)
     return cost
 
 

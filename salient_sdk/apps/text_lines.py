@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from salient_sdk.images.geometry import Box, Size, pixel_box
+from salient_sdk.images.geometry import Box, Size, at_most, pixel_box
 from salient_sdk.preprocess import resize
 
 PIXELS = 150_000
@@ -17,20 +17,33 @@ PIXELS = 150_000
 CONTRAST = 24
 """How far, of 255, ink is from the mean of its surroundings."""
 
+SEPARATION = 0.76
+"""The share of a line's variance that two greys must explain. For noise it is 0.64."""
+
 LEAST_HEIGHT, LEAST_MARKS, MOST_MARKS = 6, 4, 300
 
 
 def text_lines(preview: NDArray[np.uint8], size: Size) -> list[Box]:
     """Boxes in an image of `size`, from uint8 (h, w, 3) RGB of it at any scale."""
-    scale = min(math.sqrt(PIXELS / (preview.shape[0] * preview.shape[1])), 1)
-    columns, rows = math.ceil(preview.shape[1] * scale), math.ceil(preview.shape[0] * scale)
+    columns, rows = at_most((preview.shape[1], preview.shape[0]), PIXELS)
     grey = cv2.cvtColor(resize(preview, (columns, rows)), cv2.COLOR_RGB2GRAY)
     around = cv2.blur(grey, (41, 41))
     lines = []
     for ink in (cv2.subtract(around, grey), cv2.subtract(grey, around)):
         marks = cv2.connectedComponentsWithStats((ink > CONTRAST).view(np.uint8))[2][1:]
         lines += _rows(np.asarray(marks, np.int32), rows)
-    return [pixel_box(line / (columns, rows, columns, rows), size) for line in lines]
+    return [
+        pixel_box(line / (columns, rows, columns, rows), size) for line in lines if _two_toned(grey, line)
+    ]
+
+
+def _two_toned(grey: NDArray[Any], line: NDArray[np.int32]) -> bool:
+    """Ink and paper are two distinct greys, where leaves and gravel have every grey between."""
+    values = grey[line[1] : line[3], line[0] : line[2]]
+    light = values > cv2.threshold(values, 0, 1, cv2.THRESH_OTSU)[0]
+    share = light.mean()
+    step = values[light].mean() - values[~light].mean() if 0 < share < 1 else 0
+    return bool(step > 2 * CONTRAST and share * (1 - share) * step**2 > SEPARATION * values.var())
 
 
 def _rows(marks: NDArray[np.int32], image_height: int) -> list[NDArray[np.int32]]:

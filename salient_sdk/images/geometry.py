@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -13,6 +14,8 @@ Box = tuple[int, int, int, int]
 
 Size = tuple[int, int]
 """Width and height."""
+
+SMALL = 600_000
 
 
 def slices(box: Box, within: Box = (0, 0, 0, 0)) -> tuple[slice, slice]:
@@ -40,6 +43,17 @@ def pixel_box(shares: Iterable[float], size: Size) -> Box:
     return x0, y0, x1, y1
 
 
+def scaled(size: Size, pixels: int) -> Size:
+    """The size of the same proportions that has about so many pixels."""
+    scale = math.sqrt(pixels / (size[0] * size[1]))
+    return math.ceil(size[0] * scale), math.ceil(size[1] * scale)
+
+
+def at_most(size: Size, pixels: int) -> Size:
+    """`scaled`, but never larger."""
+    return size if size[0] * size[1] <= pixels else scaled(size, pixels)
+
+
 def tiles(box: Box, side: int) -> Iterator[Box]:
     """Cuts a box into squares, so that float temporaries stay small however large the photo is."""
     for y in range(box[1], box[3], side):
@@ -49,8 +63,11 @@ def tiles(box: Box, side: int) -> Iterator[Box]:
 
 def sample(grid: NDArray[np.float32], size: Size, box: Box) -> NDArray[np.float32]:
     """`cv2.resize(grid, size)` inside `box` alone. The grid is (..., h, w)."""
-    if grid.ndim == 2 and box == (0, 0, *size):
-        return np.asarray(cv2.resize(grid, size))
+    # OpenCV scales a whole small image in less time than NumPy takes for a part of it.
+    if grid.ndim == 2 and (
+        box == (0, 0, *size) or size[0] * size[1] <= min(8 * math.prod(shape(box)), SMALL)
+    ):
+        return np.asarray(cv2.resize(grid, size))[slices(box)]
     top, down = _taps(box[1], box[3], size[1], grid.shape[-2])
     left, across = _taps(box[0], box[2], size[0], grid.shape[-1])
     # One spare row: past the end it repeats the last, as do the columns.

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
-
 from salient_sdk.images import Picture
 from salient_sdk.options import Options
 from salient_sdk.prediction import Prediction
@@ -23,10 +20,8 @@ def build_scene(
     prediction: Prediction,
     options: Options = DEFAULTS,
     timings: dict[str, float] | None = None,
-    **changes: Any,
 ) -> Scene:
     """Filters and ranks the objects. No mask or map is worked out, and no pixel is read."""
-    options = replace(options, **changes) if changes else options
     wanted, least = options.labels, options.min_confidence or 0
     lifter = Lifter(picture)
     canvas = Canvas(lifter.size, picture.source, picture, picture.first_frame_only)
@@ -34,7 +29,7 @@ def build_scene(
     if prediction.instances is not None:
         kept = [
             (found, mask)
-            for found, mask in lift_instances(lifter, prediction.instances)
+            for found, mask in lift_instances(lifter, prediction.instances, prediction.saliency)
             if found.confidence >= least and (wanted is None or found.label in wanted)
         ]
         objects = [

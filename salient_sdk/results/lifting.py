@@ -10,20 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.apps import edges
 from salient_sdk.images import Picture
-from salient_sdk.images.geometry import Box, Size, cells, sample, shape, slices, tiles
+from salient_sdk.images.geometry import Box, Size, cells, sample, scaled, shape, slices, tiles
 from salient_sdk.lazy import LazyAttributes, lazy
 from salient_sdk.preprocess import resize
-from salient_sdk.results import edges
 
 FOLLOW_EDGES_ABOVE = 1_000_000
 """In a photo of more pixels a grid cell is plain to see, so masks follow the photo's edges."""
-
-GUIDE_PIXELS = 50_000
-"""The size of the copy that edges are fitted on. A larger one was slower and no better."""
-
-SOFTNESS = 2.0
-"""A matte goes from clear to opaque between minus and plus this logit."""
 
 NEGLIGIBLE = 0.02
 TILE = 192
@@ -53,11 +47,6 @@ class Lifter(LazyAttributes):
         parts = self._following(logits, self.whole, math.inf)
         return _assemble(parts, self.whole, edges.sigmoid, np.float32)
 
-    def matte(self, logits: Logits, box: Box) -> NDArray[np.uint8]:
-        """Opacity inside `box`. It follows the photo at any size, and is soft only near the edge."""
-        parts = self._following(logits, box, SOFTNESS)
-        return _assemble(parts, box, lambda part: (part * (128 / SOFTNESS) + 128).clip(0, 255), np.uint8)
-
     def smooth_mask(self, logits: Logits) -> tuple[NDArray[np.bool_], Box]:
         """Where the logits are positive, whatever the photo shows, and a box that holds all of that."""
         x, y, columns, rows = cv2.boundingRect((logits > 0).view(np.uint8))
@@ -68,9 +57,7 @@ class Lifter(LazyAttributes):
 
     @lazy
     def _guide(self) -> NDArray[np.uint8]:
-        width, height = self.size
-        scale = math.sqrt(GUIDE_PIXELS / (width * height))
-        return resize(self.picture.pixels, (math.ceil(width * scale), math.ceil(height * scale)))
+        return resize(self.picture.pixels, scaled(self.size, edges.GUIDE_PIXELS))
 
     def _following(self, logits: Logits, box: Box, settled: float) -> Iterator[tuple[Box, Logits]]:
         """Tiles of logits with the photo's evidence. One all beyond +-`settled` is a single number."""
@@ -80,17 +67,19 @@ class Lifter(LazyAttributes):
         coarse = sample(logits, (columns, rows), window)
         planes[(..., *slices(window))] = edges.fit(coarse, self._guide[slices(window)])
         least, most = edges.bounds(planes)
-        for tile in tiles(box, TILE):
+
+        def lift(tile: Box) -> Logits:
             prior = logits[slices(cells(tile, self.size, logits.shape, margin=1))]
             near = slices(cells(tile, self.size, (rows, columns), margin=1))
             low, high = least[near].min(), most[near].max()
             if prior.min() + low > settled or prior.max() + high < -settled:
-                yield tile, prior[:1, :1] + (low if prior.min() + low > settled else high)
-                continue
+                return prior[:1, :1] + (low if prior.min() + low > settled else high)
             values = sample(logits, self.size, tile)
             if max(-low, high) > NEGLIGIBLE:
                 values += edges.apply(sample(planes, self.size, tile), self.picture.pixels[slices(tile)])
-            yield tile, values
+            return values
+
+        return ((tile, lift(tile)) for tile in tiles(box, TILE))
 
 
 def _assemble(

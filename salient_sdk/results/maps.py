@@ -65,7 +65,7 @@ class LiftedMaps:
         self.foreground: MaskSource | None = (
             None if saliency is None else LiftedMask(lifter, saliency, lifter.whole)
         )
-        faces = getattr(prediction, "faces", None)
+        faces = prediction.faces
         self.faces = None if faces is None else [pixel_box(face, lifter.size) for face in faces]
 
     def probability(self) -> NDArray[np.float32] | None:

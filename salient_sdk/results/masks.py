@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from salient_sdk.apps.mattes import matte
+from salient_sdk.apps.mattes.whole import whole_object
 from salient_sdk.images.geometry import Box, Size, cells, overlap, pixel_box, slices
 from salient_sdk.images.patch import Patch
 from salient_sdk.prediction import Instance
 from salient_sdk.results.lifting import Lifter
 from salient_sdk.results.rle import Runs
+
+Matte = tuple[NDArray[np.uint8], Box]
 
 
 class MaskSource(Protocol):
@@ -21,8 +26,8 @@ class MaskSource(Protocol):
 
     def patch(self) -> Patch: ...
 
-    def matte(self) -> NDArray[np.uint8]:
-        """Opacity over the patch's box."""
+    def matte(self) -> Matte:
+        """The opacity of its cut-out, and the box that this covers."""
         ...
 
 
@@ -36,8 +41,8 @@ class StoredMask:
     def patch(self) -> Patch:
         return self._runs.patch(self._box)
 
-    def matte(self) -> NDArray[np.uint8]:
-        return np.asarray(cv2.GaussianBlur(self.patch().unpack() * np.uint8(255), (3, 3), 0))
+    def matte(self) -> Matte:
+        return np.asarray(cv2.GaussianBlur(self.patch().unpack() * np.uint8(255), (3, 3), 0)), self._box
 
 
 class LiftedMask:
@@ -45,15 +50,23 @@ class LiftedMask:
 
     Ranks are given before any mask exists, so each object is promised one pixel, its seed, that no other
     may take. Any other pixel that two objects claim goes to the one with the higher score.
+    `whole` gives the logits and box of an object's cut-out; the salient foreground has none.
     """
 
-    def __init__(self, lifter: Lifter, logits: NDArray[np.float32], box: Box) -> None:
+    def __init__(
+        self,
+        lifter: Lifter,
+        logits: NDArray[np.float32],
+        box: Box,
+        whole: Callable[[], tuple[NDArray[np.float32], Box]] | None = None,
+    ) -> None:
         self.box = box
         self.seeds: list[tuple[int, int]] = []
         """The seeds of all of the image's objects. This one's is at `len(self.earlier)`."""
         self.earlier: Sequence[LiftedMask] = ()
         self._lifter = lifter
         self._logits = logits
+        self._whole = whole
         self._patch: Patch | None = None
 
     def patch(self) -> Patch:
@@ -69,20 +82,25 @@ class LiftedMask:
             self._patch = Patch.pack(inside, self.box)
         return self._patch
 
-    def matte(self) -> NDArray[np.uint8]:
-        matte = self._lifter.matte(self._logits, self.box)
-        return matte if matte.any() or not self.seeds else self.patch().unpack() * np.uint8(255)
+    def matte(self) -> Matte:
+        logits, box = self._whole() if self._whole else (self._logits, self.box)
+        alpha = matte(logits, self._lifter.picture.pixels, box, products=self._whole is None)
+        # A mask of a few pixels may be lost on the way, and a cut-out is empty only if its mask is.
+        return (alpha, box) if alpha.any() else (self.patch().unpack() * np.uint8(255), self.box)
 
 
-def lift_instances(lifter: Lifter, instances: Sequence[Instance]) -> list[tuple[Instance, LiftedMask]]:
+def lift_instances(
+    lifter: Lifter, instances: Sequence[Instance], saliency: NDArray[np.float32] | None
+) -> list[tuple[Instance, LiftedMask]]:
     """Pairs instances with their masks, leaving out those that cover no pixel of the photo."""
     lifted: list[tuple[Instance, LiftedMask]] = []
     seeds: list[tuple[int, int]] = []
-    for instance in instances:
+    for index, instance in enumerate(instances):
         box = pixel_box(instance.box, lifter.size)
         seed = _seed(instance.logits, box, lifter.size)
         if seed is not None and seed not in seeds:
-            mask = LiftedMask(lifter, instance.logits, box)
+            whole = partial(whole_object, index, instances, saliency, lifter.size)
+            mask = LiftedMask(lifter, instance.logits, box, whole)
             mask.seeds, mask.earlier = seeds, [earlier for _, earlier in lifted]
             seeds.append(seed)
             lifted.append((instance, mask))

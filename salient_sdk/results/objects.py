@@ -79,8 +79,8 @@ class RankedObject:
         return self._mask.patch().polygons()
 
     def cutout(self, background: Colour | None = None, *, trim: bool = False) -> Image.Image:
-        """The object with soft edges: RGBA, or RGB on a `background` colour. `trim` crops to it."""
-        return cut_out(self._canvas.photo(), self._mask.matte(), self.box, background, trim)
+        """The object and what belongs to it: RGBA, or RGB on a `background` colour. `trim` crops to it."""
+        return cut_out(self._canvas.photo(), *self._mask.matte(), background, trim)
 
     def position(self, depth: NDArray[Any], intrinsics: Intrinsics) -> tuple[float, float, float] | None:
         """x, y, z in metres in the camera's optical frame, or None where `depth` has too little of it."""

@@ -87,7 +87,7 @@ class Segmentation(LazyAttributes):
     def cutout(self, background: Colour | None = None, *, trim: bool = False) -> Image.Image:
         """The foreground with soft edges: RGBA, or RGB on a `background` colour. `trim` crops to it."""
         matte = required(self._maps.foreground, "salient mask").matte()
-        return cut_out(self._canvas.photo(), matte, (0, 0, self.width, self.height), background, trim)
+        return cut_out(self._canvas.photo(), *matte, background, trim)
 
     def __repr__(self) -> str:
         labels = "" if self._ranking is None else f", objects={[obj.label for obj in self.objects]}"

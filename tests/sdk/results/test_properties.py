@@ -100,6 +100,9 @@ def test_apps(case):
         assert 0 <= x0 < x1 <= scene.width and 0 <= y0 < y1 <= scene.height
         assert x1 - x0 == scene.width or y1 - y0 == scene.height
         assert abs(x1 - x0 - aspect * (y1 - y0)) <= max(aspect, 1)
+        x0, y0, x1, y1 = scene.crop(aspect, zoom=True)
+        assert 0 <= x0 < x1 <= scene.width and 0 <= y0 < y1 <= scene.height
+        assert abs(x1 - x0 - aspect * (y1 - y0)) <= 2 * max(aspect, 1)
     assert all(0 <= share <= 1 for share in scene.focal_point)
     assert scene.thumbnail((30, 20)).size == (30, 20)
     assert scene.cutout().size == (scene.width, scene.height)

@@ -8,6 +8,8 @@ small copy of the photo and applied to the full one, as in the fast guided filte
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import cv2
@@ -25,10 +27,15 @@ REACH = 2 * max(radius for radius, _ in PASSES)
 NOISE = 6.0
 """Colours that differ by less than this, of 255, count as the same."""
 
+GUIDE_PIXELS = 50_000
+"""The size of the copy that edges are fitted on. A larger one was slower and no better."""
+
+PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
+
 
 def fit(logits: Planes, guide: NDArray[np.uint8]) -> Planes:
     """From logits (h, w) and RGB (h, w, 3), the planes (4, h, w) that `apply` takes."""
-    colours = _planes(guide)
+    colours = centred(guide)
     planes = np.zeros((4, *logits.shape), np.float32)
     for radius, weight in PASSES:
         planes += weight * _evidence(sigmoid(logits + apply(planes, guide)), colours, radius)
@@ -37,7 +44,7 @@ def fit(logits: Planes, guide: NDArray[np.uint8]) -> Planes:
 
 def apply(planes: Planes, pixels: NDArray[np.uint8]) -> Planes:
     """What RGB pixels (h, w, 3) add to their logits, under fitted planes of the same size."""
-    return planes[3] + np.einsum("chw,chw->hw", planes[:3], _planes(pixels))
+    return planes[3] + np.einsum("chw,chw->hw", planes[:3], centred(pixels))
 
 
 def bounds(planes: Planes) -> tuple[Planes, Planes]:
@@ -47,36 +54,41 @@ def bounds(planes: Planes) -> tuple[Planes, Planes]:
 
 
 def sigmoid(logits: Planes) -> Planes:
-    result = np.multiply(logits, 0.5, dtype=np.float32)
-    np.tanh(result, out=result)
-    result *= 0.5
-    result += 0.5
-    return result
+    """In place: a second array of the photo's size costs more than the arithmetic."""
+    logits *= 0.5
+    np.tanh(logits, out=logits)
+    logits *= 0.5
+    logits += 0.5
+    return logits
 
 
-def _planes(pixels: NDArray[np.uint8]) -> Planes:
+def centred(pixels: NDArray[np.uint8]) -> Planes:
+    """RGB (h, w, 3) as planes (3, h, w) around 0."""
     return np.subtract(pixels.transpose(2, 0, 1), 128, dtype=np.float32, order="C")
 
 
-def _evidence(mask: Planes, colours: Planes, radius: int) -> Planes:
-    def mean(plane: NDArray[Any]) -> Planes:
-        return np.asarray(cv2.blur(plane, (2 * radius + 1, 2 * radius + 1)))
+def box_mean(plane: NDArray[Any], radius: int) -> Planes:
+    return np.asarray(cv2.blur(plane, (2 * radius + 1, 2 * radius + 1)))
 
-    centre, level = [mean(plane) for plane in colours], mean(mask)
-    x, y, z = (mean(colours[i] * mask) - centre[i] * level for i in range(3))
-    rr, rg, rb, gg, gb, bb = (
-        mean(colours[i] * colours[j]) - centre[i] * centre[j] + (NOISE**2 if i == j else 0)
-        for i in range(3)
-        for j in range(i, 3)
-    )
+
+def solve(covariance: Sequence[Planes], target: Sequence[Planes]) -> list[Planes]:
+    """At each point, the inverse of a covariance of colours (in the order of `PAIRS`, plus noise) times a colour."""
+    rr, rg, rb, gg, gb, bb = covariance
+    rr, gg, bb = rr + NOISE**2, gg + NOISE**2, bb + NOISE**2
+    x, y, z = target
     # Cramer's rule: many times faster than a batched solver on matrices this small.
     a, b, c = gg * bb - gb * gb, gb * rb - rg * bb, rg * gb - gg * rb
     d, e, f = rr * bb - rb * rb, rb * rg - rr * gb, rr * gg - rg * rg
     scale = 1 / (rr * a + rg * b + rb * c)
-    slopes = [
-        (a * x + b * y + c * z) * scale,
-        (b * x + d * y + e * z) * scale,
-        (c * x + e * y + f * z) * scale,
-    ]
+    return [(a * x + b * y + c * z) * scale, (b * x + d * y + e * z) * scale, (c * x + e * y + f * z) * scale]
+
+
+def _evidence(mask: Planes, colours: Planes, radius: int) -> Planes:
+    mean = partial(box_mean, radius=radius)
+    centre, level = [mean(plane) for plane in colours], mean(mask)
+    slopes = solve(
+        [mean(colours[i] * colours[j]) - centre[i] * centre[j] for i, j in PAIRS],
+        [mean(colours[i] * mask) - centre[i] * level for i in range(3)],
+    )
     offset = -(slopes[0] * centre[0] + slopes[1] * centre[1] + slopes[2] * centre[2])
     return np.stack([mean(plane) for plane in (*slopes, offset)])
