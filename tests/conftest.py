@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,11 @@ def model():
 @pytest.fixture(scope="session")
 def photo():
     return IMAGES / "astronaut.jpg"
+
+
+@pytest.fixture(scope="session")
+def version_1(tmp_path_factory):
+    """A folder with a bundle and training runs of format 1. tests/stored/write_version_1.py wrote it."""
+    folder = tmp_path_factory.mktemp("version-1")
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "version-1.tar.xz", folder, filter="data")
+    return folder
