@@ -98,7 +98,7 @@ def _upright_planes(
     return [np.rot90(plane, -turn // 90) for plane in _planes(frame)], matrix
 
 
-def _planes(frame: av.VideoFrame) -> list[NDArray[np.uint8]]:
+def _planes(frame: Any) -> list[NDArray[np.uint8]]:
     """Views, without the padding of their rows."""
     return [
         np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 import av
+from av.filter import Graph
 
 BITS_PER_CHANNEL = 96_000
 
@@ -62,7 +63,7 @@ class _Track:
             self._due = frame.pts * self._tick + Fraction(frame.samples, frame.sample_rate)
             # Broadcasts change between stereo and surround in midstream.
             if (form := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._form:
-                self._form, self._graph = form, av.filter.Graph()
+                self._form, self._graph = form, Graph()
                 self._graph.link_nodes(
                     self._graph.add_abuffer(
                         format=form[0], layout=form[1], sample_rate=form[2], time_base=self._tick

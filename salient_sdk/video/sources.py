@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import cv2
+
 from salient_sdk.errors import ImageError
-from salient_sdk.video.timeline import Frame, Read, Timeline
+from salient_sdk.video.timeline import MOST_LOST, Frame, Read, Timeline
 
 if TYPE_CHECKING:
-    import cv2
-
     from salient_sdk.images import ImageSource
 
 VideoSource: TypeAlias = (
@@ -36,11 +36,8 @@ ASSUMED_RATE = 30.0
 FAILED_READS_AT_END = 100
 """OpenCV reports a damaged frame and the end of a file alike; only the end goes on failing.
 
-As many more reads may fail as the file states frames that have not come yet, up to `LONGEST_DAMAGE`.
+As many more reads may fail as the file states frames that have not come yet.
 """
-
-LONGEST_DAMAGE = 100_000
-"""Frames. A read past the end takes microseconds, but a header can state any length."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +70,6 @@ class Feed:
 
 def open_source(source: VideoSource, live: bool | None = None) -> Feed:
     """Opens `source` now, so that a wrong one fails at the call. `live=None` decides by its kind."""
-    import cv2
-
     if isinstance(source, cv2.VideoCapture):
         return _feed(source, "the capture", live, owned=False)
     if isinstance(source, int):
@@ -116,8 +111,6 @@ def _feed(
     remote: bool = False,
     file: Path | None = None,
 ) -> Feed:
-    import cv2
-
     if not capture.isOpened():
         raise ImageError(f"{name}: cannot be opened as a video; it is damaged, absent, busy or not a video")
     # Phones store portrait video on its side, and not every OpenCV release turns it back unasked.
@@ -137,11 +130,8 @@ def _feed(
             raw = cv2.VideoCapture(ffmpeg_name(file), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
             yield from _reads(raw, FAILED_READS_AT_END, length)
 
-    timeline = None if live else Timeline(name, rate, length or None, packets)
-    if timeline:
-        timeline.omits_repeats = capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(
-            b"theo", "little"
-        )  # Theora
+    theora = capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(b"theo", "little")
+    timeline = None if live else Timeline(name, rate, length or None, packets, omits_repeats=theora)
 
     def frames() -> Frames:
         try:
@@ -154,10 +144,8 @@ def _feed(
 
 
 def _reads(capture: cv2.VideoCapture, patience: int, length: int = 0) -> Iterator[Read]:
-    import cv2
-
     failures = 0
-    while failures < patience + min(max(length, 0), LONGEST_DAMAGE):
+    while failures < patience + min(max(length, 0), MOST_LOST):
         found, image = capture.read()
         if found:
             yield Read(image, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, failures)

@@ -13,6 +13,9 @@ AFTERMATH = 12
 PAUSE = 0.5
 """Seconds without a picture that are worth a word, although the decoder met no error."""
 
+MOST_LOST = 500_000
+"""Frames. A header can state any length and a clock can jump, and neither may cost time without bound."""
+
 LISTED = 5
 """The most stretches of lost frames that a message names."""
 
@@ -41,7 +44,7 @@ class _Stretch:
     end: float
 
     def __str__(self) -> str:
-        frames = f"{self.first} to {self.last}" if self.last > self.first else self.first
+        frames = f"frames {self.first} to {self.last}" if self.last > self.first else f"frame {self.first}"
         return f"{frames} ({self.start:.1f} s to {self.end:.1f} s)"
 
 
@@ -57,10 +60,16 @@ class Timeline:
     """
 
     def __init__(
-        self, name: str, rate: float, length: int | None, packets: Callable[[], Iterable[Read]] = list
+        self,
+        name: str,
+        rate: float,
+        length: int | None,
+        packets: Callable[[], Iterable[Read]],
+        *,
+        omits_repeats: bool = False,
     ) -> None:
         self.name, self.rate, self.length = name, rate, length
-        self.damaged = self.omits_repeats = False
+        self.damaged, self.omits_repeats = False, omits_repeats
         self._stretches: list[_Stretch] = []
         self._lost = 0
         self._number, self._time = -1, -1 / rate
@@ -86,9 +95,8 @@ class Timeline:
             else:
                 yield self._place(read, 0)
         if self.length and self._number >= 0 and self._ends_early(self.length, ends_in_damage):
-            self._lose(
-                self.length - 1 - self._number, max(self.length, self._time * self.rate + 1) / self.rate
-            )
+            end = max(self.length / self.rate, self._time + 1 / self.rate)
+            self._lose(self.length - 1 - self._number, end)
             self.damaged |= ends_in_damage
 
     def loss(self) -> str | None:
@@ -100,8 +108,8 @@ class Timeline:
             places += f" and at {len(self._stretches) - LISTED} more places"
         count = "1 frame is" if self._lost == 1 else f"{self._lost} frames are"
         if self.damaged:
-            return f"{self.name}: the file is damaged. {count} lost, of frames {places}"
-        return f"{self.name}: {count} missing, of frames {places}. Is the file damaged or cut short?"
+            return f"{self.name}: the file is damaged. {count} lost, at {places}"
+        return f"{self.name}: {count} missing, at {places}. Is the file damaged or cut short?"
 
     def _ends_early(self, length: int, in_damage: bool) -> bool:
         if length <= self._number + 1:
@@ -111,10 +119,12 @@ class Timeline:
         return in_damage or (short and sum(read.image.any() for read in self._packets()) < length)
 
     def _around_gap(self, window: list[Read]) -> Iterator[Frame]:
-        failed = any(read.failures for read in window)
+        failures = sum(read.failures for read in window)
+        failed = failures > 0
         timed = all(read.stated > self._time for read in window)
         times = sorted([self._time, *(read.stated for read in window)])
-        paused = any(later - earlier > PAUSE for earlier, later in itertools.pairwise(times))
+        gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+        paused, widest = max(gaps) > PAUSE, gaps.index(max(gaps)) if timed else 0
         if timed and (failed or paused):
             window.sort(key=lambda read: read.stated)
         # Counting errors is the last resort: a decoder also drops, in silence, what depends on a lost frame.
@@ -122,17 +132,20 @@ class Timeline:
         known = self._index() if timed and failed and not by_clock else {}
         if self._number >= 0 and known.get(_microseconds(self._time)) != self._number:
             known = {}  # The packets of a trimmed clip count their time from another start.
-        for read in window:
+        for place, read in enumerate(window):
             if by_clock:
                 missing = self._missing_by_clock(read)
             else:
-                number = known.get(_microseconds(read.stated), self._number + 1 + read.failures)
+                number = known.get(
+                    _microseconds(read.stated), self._number + 1 + failures * (place == widest)
+                )
                 missing = max(number - self._number - 1, 0)
             self.damaged |= failed and missing > 0
             yield self._place(read, missing)
 
     def _missing_by_clock(self, read: Read) -> int:
-        return max(round((read.stated - self._time) * self.rate) - 1, 0)
+        missing = max(round((read.stated - self._time) * self.rate) - 1, 0)
+        return missing if self._lost + missing <= MOST_LOST else 0
 
     def _index(self) -> dict[int, int]:
         """The index of the frame at each time, from the packets that can be read and those that cannot."""

@@ -29,7 +29,7 @@ SMOOTHING = 0.5
 MARGIN = 0.15
 """How much higher, relatively, a smoothed score must be to overtake another."""
 
-OUTRIGHT = 1.4
+OUTRIGHT = 1.7
 """So many times the leader's score takes first place at once. Less must last for the time constant."""
 
 OTHER_NAME = 0.8

@@ -29,6 +29,8 @@ RGB, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6
 @contextmanager
 def open_clip(path: Path) -> Iterator[tuple[Any, Any]]:
     """PyAV's container, and the video stream of it that OpenCV reads too. Its errors name the file."""
+    if not path.is_file():
+        raise ImageError(f"{path}: is read more than once, so it cannot be a pipe. Save it as a file")
     try:
         with _open(ffmpeg_name(path)) as container:
             yield container, container.streams.video[0]
@@ -68,10 +70,11 @@ class Writer:
         height, width = pixels.shape[:2]
         if width % 2 or height % 2:
             pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-        size = (self._encoder.width, self._encoder.height) if self._pts >= 0 else pixels.shape[1::-1]
+        width, height = (self._encoder.width, self._encoder.height) if self._pts >= 0 else pixels.shape[1::-1]
         frame = self._converter.reformat(
             av.VideoFrame.from_ndarray(pixels, "rgb24"),
-            *size,
+            width,
+            height,
             "yuv420p",
             dst_colorspace="ITU709",
             src_color_range=FULL_RANGE,

@@ -65,7 +65,7 @@ def test_a_damaged_frame_does_not_end_the_file_and_a_cut_is_reported(colour_mode
     data[starts[3] : starts[4] - 8] = bytes(starts[4] - 8 - starts[3])
     path.write_bytes(data[: starts[10] - 8])
     with pytest.warns(
-        UserWarning, match=r"damaged. 11 frames are lost, of frames 3 to 19 \(0.3 s to 2.0 s\)"
+        UserWarning, match=r"damaged. 11 frames are lost, at frames 3 to 19 \(0.3 s to 2.0 s\)"
     ):
         scenes = list(stream(colour_model, path))
     assert [scene.frame for scene in scenes] == [0, 1, 2, 4, 5, 6, 7, 8, 9]

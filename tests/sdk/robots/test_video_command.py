@@ -179,7 +179,7 @@ def test_a_file_that_is_cut_short_gives_a_warning_and_its_frames(crop, make_clip
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     count = len(pictures(crop(clip)))
     (loss,) = crop.losses
-    assert loss.startswith(f"warning: {clip}: {20 - count} frames are missing, of frames {count} to 19")
+    assert loss.startswith(f"warning: {clip}: {20 - count} frames are missing, at frames {count} to 19")
 
 
 def test_odd_sides_grow_by_a_pixel(infer, crop, make_clip, frames, tmp_path):
