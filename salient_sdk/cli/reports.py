@@ -94,7 +94,7 @@ class Reporter:
         else:
             scene = self._analyze(item)
             areas = area_shares(scene, self._areas)
-        objects = () if self._folder and "masks" not in self._outputs else scene.ranking
+        objects = () if (self._folder or areas) and "masks" not in self._outputs else scene.ranking
         return Table(
             f"{printable(item.path)} ({scene.width}x{scene.height})",
             [

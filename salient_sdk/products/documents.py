@@ -18,9 +18,9 @@ def area_shares(scene: Scene, areas: Sequence[Area]) -> list[dict[str, Any]]:
     """The name, the box in pixels and the share of all gaze of each area."""
     boxes = [area.box(scene.width, scene.height) for area in areas]
     boxes = [[x0, y0, max(x0, x1), max(y0, y1)] for x0, y0, x1, y1 in boxes]
-    shares = scene.attention_share(boxes) if areas else []
+    shares = scene.attention_share(boxes).tolist() if areas else []
     return [
-        {"name": area.name, "box": box, "share": round(float(share), 4)}
+        {"name": area.name, "box": box, "share": round(share, 4)}
         for area, box, share in zip(areas, boxes, shares, strict=True)
     ]
 
