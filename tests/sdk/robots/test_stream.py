@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from salient_sdk import video
-from salient_sdk.errors import ImageError, TooLargeError
+from salient_sdk.errors import ImageError, SalientError, TooLargeError
 from salient_sdk.options import Options
 from salient_sdk.preprocess import network_input
 
@@ -238,3 +238,8 @@ next(frames)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_camera_cannot_be_reframed(colour_model, camera):
+    with pytest.raises(SalientError, match="camera 0 is live"):
+        video.reframe(colour_model, 0, 1, Options())
