@@ -78,7 +78,11 @@ def main() -> None:
     parser.add_argument("--pymatting", action="store_true", help="measure closed-form matting too")
     options = parser.parse_args()
     model = salient.Model(options.preset, threads=options.threads)
-    methods: dict[str, Method] = {"The mask, enlarged": plain, "Guided filter": guided, "Ours": ours}
+    methods: dict[str, Method] = {
+        "The mask, enlarged": plain,
+        "Guided filter, on every pixel": guided,
+        "Ours": ours,
+    }
     if options.pymatting:
         methods["Closed-form matting (PyMatting)"] = closed_form
     scores: dict[str, list[tuple[float, bool]]] = {name: [] for name in methods}

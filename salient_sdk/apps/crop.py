@@ -33,7 +33,7 @@ CUT_FACE, NO_FACE = 1.0, 4.0
 GRAZE = 0.06
 """Cutting off less than this share costs less, which matters in a crowd, where every window cuts someone."""
 
-MARGINS, PORTRAIT = (0.08, 0.08, 0.08), (0.35, 0.15, 0.55)
+MARGINS, PORTRAIT = (0.08, 0.08, 0.08), (0.35, 0.22, 0.55)
 """The room beside, above and below an object, and a head, in a zoomed crop, as shares of its size."""
 
 LOOSENESS = 0.3

@@ -71,7 +71,7 @@ def box_mean(plane: NDArray[Any], radius: int) -> Planes:
     return np.asarray(cv2.blur(plane, (2 * radius + 1, 2 * radius + 1)))
 
 
-def solve(covariance: Sequence[Planes], target: Sequence[Planes]) -> list[Planes]:
+def solve(covariance: Sequence[Planes], target: Sequence[Planes]) -> list[NDArray[Any]]:
     """At each point, the inverse of a covariance of colours (in the order of `PAIRS`, plus noise) times a colour."""
     rr, rg, rb, gg, gb, bb = covariance
     rr, gg, bb = rr + NOISE**2, gg + NOISE**2, bb + NOISE**2
@@ -79,7 +79,7 @@ def solve(covariance: Sequence[Planes], target: Sequence[Planes]) -> list[Planes
     # Cramer's rule: many times faster than a batched solver on matrices this small.
     a, b, c = gg * bb - gb * gb, gb * rb - rg * bb, rg * gb - gg * rb
     d, e, f = rr * bb - rb * rb, rb * rg - rr * gb, rr * gg - rg * rg
-    scale = 1 / (rr * a + rg * b + rb * c)
+    scale: NDArray[Any] = 1 / (rr * a + rg * b + rb * c)
     return [(a * x + b * y + c * z) * scale, (b * x + d * y + e * z) * scale, (c * x + e * y + f * z) * scale]
 
 

@@ -16,6 +16,7 @@ Size = tuple[int, int]
 """Width and height."""
 
 SMALL = 600_000
+"""Up to so many pixels, a float array of the whole image is cheap."""
 
 
 def slices(box: Box, within: Box = (0, 0, 0, 0)) -> tuple[slice, slice]:
@@ -67,7 +68,7 @@ def sample(grid: NDArray[np.float32], size: Size, box: Box) -> NDArray[np.float3
     if grid.ndim == 2 and (
         box == (0, 0, *size) or size[0] * size[1] <= min(8 * math.prod(shape(box)), SMALL)
     ):
-        return np.asarray(cv2.resize(grid, size))[slices(box)]
+        return np.asarray(cv2.resize(grid, size), np.float32)[slices(box)]
     top, down = _taps(box[1], box[3], size[1], grid.shape[-2])
     left, across = _taps(box[0], box[2], size[0], grid.shape[-1])
     # One spare row: past the end it repeats the last, as do the columns.

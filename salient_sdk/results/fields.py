@@ -31,7 +31,7 @@ class Fields:
         value = self.data[key]
         if kind is int and _is_number(value, Integral):
             value = int(value)
-        if type(value) is not kind and not (kind is str and isinstance(value, str)):
+        if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
             raise _wrong(key, NAMES[kind], value)
         return value
 

@@ -100,7 +100,7 @@ def _read_object(row: Fields, canvas: Canvas) -> RankedObject:
         raise ValueError(f"expected ranks from 1, got {rank}")
     return RankedObject(
         rank,
-        row.number("score", 0, 1),
+        row.number("score"),
         row.optional("label", str),
         row.number("confidence", 0, 1),
         box,

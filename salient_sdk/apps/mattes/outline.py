@@ -8,6 +8,8 @@ hairs that the copy does not show. Where the clouds overlap, the mask's own outl
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +85,7 @@ def _fit(mask: Mask, guide: NDArray[np.uint8], unit: float, zoom: float) -> Plan
 def _cloud(colours: Planes, products: list[Planes], weights: Planes, radius: int) -> tuple[Planes, Planes]:
     """The weighted mean (3, h, w) and covariance (6, h, w) of the colours around each point."""
     scale = 1 / box_mean(weights, radius)
-    mean = np.stack([box_mean(plane * weights, radius) * scale for plane in colours])
+    mean: NDArray[Any] = np.stack([box_mean(plane * weights, radius) * scale for plane in colours])
     spread = [
         box_mean(product * weights, radius) * scale - mean[i] * mean[j]
         for product, (i, j) in zip(products, PAIRS, strict=True)

@@ -73,7 +73,7 @@ def _likeness(logits: NDArray[np.float32], guide: NDArray[np.uint8]) -> NDArray[
     side = 2 * round(10 * percent(logits)) + 1
     near = cv2.dilate((logits > 0).view(np.uint8), np.ones((side, side), np.uint8)).view(np.bool_)
     front, back = (
-        np.bincount(bins[where], minlength=4096) / max(np.count_nonzero(where), 1) + 1e-4
+        np.bincount(bins[where], minlength=4096) / max(int(np.count_nonzero(where)), 1) + 1e-4
         for where in (logits > DOUBT, near & (logits < -DOUBT))
     )
     return np.log(front / back).clip(-SURE, SURE).astype(np.float32)[bins]

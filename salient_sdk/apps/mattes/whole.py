@@ -25,8 +25,16 @@ from salient_sdk.prediction import Instance
 Logits = NDArray[np.float32]
 
 BELONGINGS: dict[str | None, set[str | None]] = {
-    "person": {"tie", "backpack", "handbag", "umbrella", "cell phone"}
-    | {"tennis racket", "baseball bat", "baseball glove"},
+    "person": {
+        "tie",
+        "backpack",
+        "handbag",
+        "umbrella",
+        "cell phone",
+        "tennis racket",
+        "baseball bat",
+        "baseball glove",
+    },
     "potted plant": {"vase", "bowl", "cup", None},
     "vase": {"potted plant", None},
 }

@@ -71,7 +71,7 @@ def test_16_bits_do_not_clip(pixels, suffix, colour):
     assert error(load_image(data).pixels, np.broadcast_to(values, pixels.shape)) == 0
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tiff", ".pnm", None])
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".pnm", ".jp2", None])
 @pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize("white", [255, 1023, 4095])
 def test_fewer_bits_in_16_are_read_alike_despite_hot_pixels(pixels, suffix, channels, white):
@@ -79,7 +79,8 @@ def test_fewer_bits_in_16_are_read_alike_despite_hot_pixels(pixels, suffix, chan
     values = np.round(expected * (white / 255)).astype(np.uint16)
     for defect in ((7, 9), (slice(None), 80)):
         values[defect], expected[defect] = 65535, 255
-    data = suffix and cv2.imencode(suffix, values[..., ::-1])[1].tobytes()
+    lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] if suffix == ".jp2" else []
+    data = suffix and cv2.imencode(suffix, values[..., ::-1], lossless)[1].tobytes()
     for source in (data, Image.open(io.BytesIO(data))) if suffix else (values,):
         assert error(load_image(source).pixels, np.broadcast_to(expected, pixels.shape)) == 0
 
