@@ -130,3 +130,21 @@ def test_what_an_input_lost_is_said_again_on_resuming(photo, tmp_path):
         folder = OutputFolder(tmp_path)
         folder.update_files(Input(photo, Path("1")), [".txt"], None, writer)
         assert folder.losses == ["frames 2 to 5 are lost"]
+
+
+@pytest.mark.parametrize(
+    ("loss", "line", "status"),
+    [("frames are lost", "error: frames are lost\n", 1), ("warning: a gap", "warning: a gap\n", 0)],
+)
+def test_a_videos_loss_is_told_once_in_every_run(salient, monkeypatch, loss, line, status):
+    def crop_video(model, source, targets, options):
+        targets[0][1].write_text("the rest")
+        return [loss]
+
+    monkeypatch.setattr("salient_sdk.cli.video.require_writer", lambda: None)
+    monkeypatch.setattr("salient_sdk.cli.video.crop_video", crop_video)
+    Path("clip.mp4").write_text("damaged")
+    for out in ("crops", "crops", "one.mp4"):
+        result = salient(*CROP, "clip.mp4", "-o", out)
+        assert (result.stderr, result.exit_code) == (line, status)
+        assert Path(result.stdout.strip()).read_text() == "the rest"
