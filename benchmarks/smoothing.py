@@ -25,13 +25,16 @@ from salient_sdk.video.sources import open_source
 DOMINANT = 1.25
 """An object dominates while its own score is this many times that of every other."""
 
+OVERLAPS = {"Any overlap": 1e-9, "IoU of 0.5 or more": 0.5}
+"""Which frames count. With any overlap, a frame where the network finds only a part may count as two changes."""
+
 
 def changes(values: Sequence[object]) -> int:
     return sum(before != after for before, after in itertools.pairwise(values))
 
 
-def best_overlap(scene: Scene, subject: NDArray[np.bool_]) -> RankedObject | None:
-    """The object whose mask has the highest IoU with the subject's, if any touches it."""
+def best_overlap(scene: Scene, subject: NDArray[np.bool_]) -> tuple[float, int | None, str | None]:
+    """The highest IoU of a mask with the subject's, and that object's id and name."""
     area = np.count_nonzero(subject)
 
     def overlap(obj: RankedObject) -> float:
@@ -39,15 +42,18 @@ def best_overlap(scene: Scene, subject: NDArray[np.bool_]) -> RankedObject | Non
         both = np.count_nonzero(inside & obj.box_mask) if inside.any() else 0
         return both and both / (area + obj.area - both)
 
-    best = max(scene.ranking, key=overlap, default=None)
-    return best if best and overlap(best) else None
+    found = [(overlap(obj), obj.track_id, obj.label) for obj in scene.ranking]
+    return max(found, key=lambda row: row[0], default=(0.0, None, None))
 
 
-def subject_changes(model: Model, clip: Clip) -> dict[str, int]:
-    scenes = model.stream(clip.frames(), top_k=None)
-    found = [(obj.track_id, obj.label) for obj in map(best_overlap, scenes, clip.masks()) if obj]
-    ids, names = (changes([pair[side] for pair in found]) for side in (0, 1))
-    return {"frames": len(clip.images), "found": len(found), "ids": ids, "names": names}
+def subject_changes(model: Model, clip: Clip) -> dict[str, dict[str, int]]:
+    best = list(map(best_overlap, model.stream(clip.frames(), top_k=None), clip.masks()))
+    counts = {}
+    for name, least in OVERLAPS.items():
+        found = [row for row in best if row[0] >= least]
+        ids, names = (changes([row[column] for row in found]) for column in (1, 2))
+        counts[name] = {"frames": len(best), "found": len(found), "ids": ids, "names": names}
+    return counts
 
 
 def street_scenes(model: Model, video: Path, count: int) -> list[Scene]:
@@ -112,12 +118,14 @@ def main() -> None:
     model = Model(options.preset, "cpu", options.threads, options.bundle)
 
     clips = {clip.name: subject_changes(model, clip) for clip in read_clips(options.davis)[: options.clips]}
-    frames, found, ids, names = np.sum([list(counts.values()) for counts in clips.values()], axis=0)
+    rows = []
+    for name in OVERLAPS:
+        frames, found, ids, names = np.sum([list(clip[name].values()) for clip in clips.values()], axis=0)
+        rows.append(
+            (name, f"{found} of {frames}", f"{100 * ids / frames:.1f}", f"{100 * names / frames:.1f}")
+        )
     text = f"`{model.preset}` on {len(clips)} DAVIS clips, for the object that best overlaps the subject.\n\n"
-    text += markdown(
-        ["Frames", "With such an object", "Changes of id in 100 frames", "Changes of name"],
-        [(frames, found, f"{100 * ids / frames:.1f}", f"{100 * names / frames:.1f}")],
-    )
+    text += markdown(["Counting", "Frames with it", "Changes of id in 100 frames", "Changes of name"], rows)
 
     scenes = street_scenes(model, options.vtest, options.frames)
     raw = track(scenes, 0)
