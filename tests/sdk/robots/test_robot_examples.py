@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 
 from salient_sdk import cli, video
 from salient_sdk.images import load_image
-from salient_sdk.video.writer import write_video
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -29,10 +28,9 @@ def example(monkeypatch, capsys):
 
 
 @pytest.fixture
-def pan(photo, tmp_path):
+def pan(photo, make_clip):
     pixels = load_image(photo).pixels
-    write_video(tmp_path / "pan.mp4", [pixels[:, shift : shift - 16] for shift in (0, 4, 8)], 10)
-    return tmp_path / "pan.mp4"
+    return make_clip([pixels[:, shift : shift - 16] for shift in (0, 4, 8)], "pan.mp4")
 
 
 def salient(*arguments):
