@@ -55,7 +55,7 @@ class Table:
             if not found:
                 raise DataError(f"{self._quote(name, cell)} is unreadable. {_PLAIN_NUMBERS}")
             if len(found) == 1:
-                proofs.setdefault(*found, (name, cell))
+                proofs.setdefault(next(iter(found)), (name, cell))
         if len(proofs) > 1:
             point, comma = (self._quote(*proofs[mark]) for mark in _MARKS)
             raise DataError(f"{point} has a decimal point, but {comma} has a decimal comma. {_PLAIN_NUMBERS}")
