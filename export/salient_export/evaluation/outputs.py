@@ -43,8 +43,8 @@ class Output:
 
     Attributes:
         objects: The most salient first.
-        maps: Makers of those full-size maps that it has: `rank_map`, `probability`, `attention`,
-            `regions` and `restricted_regions`.
+        maps: Makers of those full-size maps that it has: `rank_map`, `probability`, `cutout`,
+            `attention`, `regions` and `restricted_regions`.
         levels: Of the regions.
         every_object: Whether `objects` is meant to hold those that are not salient, too.
         faces: Boxes (N, 4) in pixels.
@@ -85,6 +85,7 @@ def from_model(model: Model) -> Method:
             maps["rank_map"] = lambda: scene.ranking.rank_map
         if prediction.saliency is not None:
             maps["probability"] = lambda: scene.segmentation.probability
+            maps["cutout"] = lambda: np.asarray(scene.cutout().getchannel("A"))
         if prediction.attention is not None:
             maps["attention"] = lambda: scene.segmentation.attention
         if prediction.regions is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from salient_export.data import UNDIVIDED, DataError, Sample, find_datasets, list_splits, read_dataset
 from salient_export.data.progress import track
 from salient_export.evaluation import any_class
+from salient_export.evaluation.cutouts import Cutouts
 from salient_export.evaluation.gaze import GazeMap, OtherFixations, Regions
 from salient_export.evaluation.objects import Coverage, Instances, SalientInstances, SalientMask
 from salient_export.evaluation.outputs import Method
@@ -69,6 +70,7 @@ def evaluate(
         "instances": Instances(),
         "salient_instances": SalientInstances(),
         "salient_mask": SalientMask(),
+        "cutouts": Cutouts(),
         "coverage": Coverage(),
         "attention": GazeMap("attention", others),
         "regions": Regions("regions", others),
