@@ -17,13 +17,14 @@ import xxhash
 from salient_sdk.cli.journal import JOURNAL, Journal
 from salient_sdk.cli.options import STREAM
 from salient_sdk.images import IMAGE_SUFFIXES, ImageSource
+from salient_sdk.images.loading import SPOOL_BYTES
 from salient_sdk.lazy import lazy
 from salient_sdk.store.cache import checksum
 from salient_sdk.video import VIDEO_SUFFIXES
 
 
-class _Stdin(tempfile.SpooledTemporaryFile):
-    """A copy of standard input, which can be read more than once."""
+class _Copy(tempfile.SpooledTemporaryFile):
+    """What came from standard input or a pipe, to be read more than once."""
 
     name = "<stdin>"
 
@@ -42,8 +43,13 @@ class Input:
     def is_video(self) -> bool:
         return self.path.suffix.lower() in VIDEO_SUFFIXES
 
+    @property
+    def is_stream(self) -> bool:
+        """Whether it is an image that comes only once: on standard input, or through a pipe."""
+        return self.path == STREAM or (self.path.is_fifo() and not self.is_video)
+
     def source(self) -> ImageSource:
-        return self._stdin() if self.path == STREAM else self.path
+        return self._rewound() if self.is_stream else self.path
 
     def identity(self) -> tuple[object, object]:
         """Where the input really is, and a stamp that changes when it does. A stream is new every time."""
@@ -54,9 +60,9 @@ class Input:
         return place, [place, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
     def checksum(self) -> str:
-        """Of the content. A named pipe, or a file that cannot be read, is like no other."""
-        if self.path == STREAM:
-            digest, copy = xxhash.xxh3_128(), self._stdin()
+        """Of the content. A file that cannot be read is like no other."""
+        if self.is_stream:
+            digest, copy = xxhash.xxh3_128(), self._rewound()
             while block := copy.read(1 << 18):
                 digest.update(block)
             return digest.hexdigest()
@@ -65,14 +71,19 @@ class Input:
                 return checksum(self.path, quick=True)
         return _unique()
 
-    def _stdin(self) -> _Stdin:
+    def _rewound(self) -> _Copy:
         self._copy.seek(0)
         return self._copy
 
     @lazy
-    def _copy(self) -> _Stdin:
-        copy = _Stdin(64 << 20)
-        shutil.copyfileobj(sys.stdin.buffer, copy)
+    def _copy(self) -> _Copy:
+        copy = _Copy(SPOOL_BYTES)
+        if self.path == STREAM:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        else:
+            copy.name = str(self.path)
+            with self.path.open("rb") as pipe:
+                shutil.copyfileobj(pipe, copy)
         return copy
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from salient_sdk.cli.terminal import printable
 from salient_sdk.files import atomic_write
 from salient_sdk.images import IMAGE_SUFFIXES
 from salient_sdk.products.pictures import ENCODERS, encode, holds_alpha
+from salient_sdk.store.cache import checksum
 from salient_sdk.video import VIDEO_SUFFIXES
 
 MP4_SUFFIXES = (".mp4", ".m4v", ".mov")
@@ -41,6 +43,8 @@ class PictureRun(Run):
         if self._file:
             _check_single(sources, out, len(tags))
         super().__init__(sources, None if self._file else out)
+        if named and _holds(out, self.inputs[0]):
+            raise typer.BadParameter("that would overwrite the input", param_hint="--out")
         if self._file and self.videos:
             if self._suffix not in MP4_SUFFIXES or not named:
                 raise typer.BadParameter(
@@ -99,9 +103,16 @@ def _check_single(sources: Sequence[Path], out: Path, results: int) -> None:
     problem = None
     if len(sources) > 1 or results > 1 or (sources[0] != STREAM and sources[0].is_dir()):
         problem = "one file cannot hold several results; give a folder"
-    elif out == STREAM:
-        problem = "a terminal cannot show an image file; redirect the output" if sys.stdout.isatty() else None
-    elif out.exists() and sources[0].exists() and out.samefile(sources[0]):
-        problem = "that would overwrite the input"
+    elif out == STREAM and sys.stdout.isatty():
+        problem = "a terminal cannot show an image file; redirect the output"
     if problem:
         raise typer.BadParameter(problem, param_hint="--out")
+
+
+def _holds(out: Path, item: Input) -> bool:
+    """Whether `out` is the input's own file, by whatever name, or the one that a pipe brings."""
+    # `new/../a.jpg` exists only once its folder has been made.
+    file = Path(os.path.realpath(out))
+    if not file.is_file():
+        return False
+    return item.checksum() == checksum(file, quick=True) if item.is_stream else file.samefile(item.path)

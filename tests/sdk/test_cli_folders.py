@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,11 @@ CROP = ("crop", "--size", "20x20")
 
 def contents(folder):
     return {str(path): path.read_bytes() for path in Path(folder).rglob("[!.]*") if path.is_file()}
+
+
+def feed(name, content):
+    os.mkfifo(name)
+    threading.Thread(target=Path(name).write_bytes, args=[content], daemon=True).start()
 
 
 def test_own_and_retouched_files_outlive_a_second_run(salient, put):
@@ -98,6 +104,28 @@ def test_standard_input_is_told_apart_by_its_content(salient, put):
     ]
     assert [(run.exit_code, len(run.analyzed)) for run in runs] == [(0, 1), (0, 0), (1, 0)]
     assert json.loads(Path("out/stdin.json").read_text())["width"] == 96
+
+
+@pytest.mark.parametrize("command", [CROP, ("cutout", "--background", "white")])
+@pytest.mark.parametrize(
+    ("source", "out"),
+    [("photo.jpg", "new/../photo.jpg"), ("link.jpg", "photo.jpg"), ("-", "photo.jpg"), ("pipe", "photo.jpg")],
+)
+def test_the_input_is_never_overwritten(salient, command, source, out):
+    before = Path("photo.jpg").read_bytes()
+    Path("link.jpg").symlink_to("photo.jpg")
+    if source == "pipe":
+        feed("pipe", before)
+    result = salient(*command, source, "-o", out, stdin=before)
+    assert (result.exit_code, Path("photo.jpg").read_bytes()) == (2, before)
+    assert "would overwrite the input" in result.stderr
+
+
+def test_a_named_result_replaces_another_file_and_a_pipe_is_read_once(salient):
+    Path("thumb.jpg").write_text("an older one")
+    feed("pipe", Path("photo.jpg").read_bytes())
+    result = salient(*CROP, "pipe", "-o", "thumb.jpg")
+    assert (result.exit_code, result.analyzed, Image.open("thumb.jpg").size) == (0, ["pipe"], (20, 20))
 
 
 def test_a_folder_of_version_0_1_is_brought_up_to_date_and_loses_nothing(salient, put):
