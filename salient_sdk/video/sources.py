@@ -9,12 +9,14 @@ import time
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import cv2
 
 from salient_sdk.errors import ImageError
+from salient_sdk.video.framing import check_framing
 from salient_sdk.video.timeline import MOST_LOST, Frame, Read, Timeline
 
 if TYPE_CHECKING:
@@ -123,7 +125,8 @@ def _feed(
     live = count <= 0 if live is None else live
     if not 0 < rate < 1000:  # Browsers' recordings state their clock in place of a rate.
         count, rate = 0, ASSUMED_RATE
-    length = max(int(count), 0)
+    # An AVI that was written to a pipe states a billion frames.
+    length = 0 if file and file.is_file() and count > file.stat().st_size else max(int(count), 0)
 
     def packets() -> Iterator[Read]:
         if file and file.is_file():
@@ -131,7 +134,8 @@ def _feed(
             yield from _reads(raw, FAILED_READS_AT_END, length)
 
     theora = capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(b"theo", "little")
-    timeline = None if live else Timeline(name, rate, length or None, packets, omits_repeats=theora)
+    framing = cache(partial(check_framing, file))
+    timeline = None if live else Timeline(name, rate, length or None, packets, framing, omits_repeats=theora)
 
     def frames() -> Frames:
         try:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from salient_sdk.video.framing import Framing
+
 AFTERMATH = 12
 """For so many frames after an error a decoder may give those that it held back, in any order."""
 
@@ -51,11 +53,12 @@ class _Stretch:
 class Timeline:
     """The frames of one recording, which states `rate` frames a second and `length` frames in all.
 
-    `packets` reads it anew without decoding. It is called only where frames seem to be lost.
+    `packets` reads it anew without decoding. It is called only where frames seem to be lost, and `framing`
+    there and at the end.
 
     Attributes:
-        damaged: Whether frames are known to be lost. Without an error from the decoder, a gap may as well
-            be a pause in the recording, or sound that outlasts the picture.
+        damaged: Whether frames are known to be lost. Without an error from the decoder or a break in the
+            framing, a gap may as well be a pause in the recording, or sound that outlasts the picture.
         omits_repeats: Whether a gap is only the codec's way to repeat a frame, and no loss.
     """
 
@@ -65,6 +68,7 @@ class Timeline:
         rate: float,
         length: int | None,
         packets: Callable[[], Iterable[Read]],
+        framing: Callable[[], Framing],
         *,
         omits_repeats: bool = False,
     ) -> None:
@@ -75,52 +79,80 @@ class Timeline:
         self._number, self._time = -1, -1 / rate
         self._origin = 0.0
         self._steady = True
-        self._packets = packets
+        self._packets, self._framing = packets, framing
+        self._misplaced = self._estimated = False
         self._numbers: dict[int, int] | None = None
 
     def again(self) -> Timeline:
         """For another pass over the same recording."""
-        return Timeline(self.name, self.rate, self.length, self._packets)
+        return Timeline(self.name, self.rate, self.length, self._packets, self._framing)
 
     def frames(self, reads: Iterable[Read]) -> Iterator[Frame]:
         """Numbers `reads`, in the order of their times."""
         reads, ends_in_damage = iter(reads), False
         for read in reads:
-            # Matroska and transport streams skip their damage without an error.
-            skips = self._steady and self._number >= self.rate and self._missing_by_clock(read)
-            if read.failures or skips:
+            if read.failures or self._skips(read):
                 window = [read, *itertools.islice(reads, AFTERMATH - 1)]
                 ends_in_damage = len(window) < AFTERMATH and any(read.failures for read in window)
                 yield from self._around_gap(window)
             else:
                 yield self._place(read, 0)
-        if self.length and self._number >= 0 and self._ends_early(self.length, ends_in_damage):
-            end = max(self.length / self.rate, self._time + 1 / self.rate)
-            self._lose(self.length - 1 - self._number, end)
-            self.damaged |= ends_in_damage
+        if self._number >= 0:
+            self._end(ends_in_damage)
 
     def loss(self) -> str | None:
         """What has been missing so far, as a message."""
-        if self.omits_repeats or not self._stretches:
+        if self.omits_repeats or not (self._stretches or self.damaged):
             return None
+        if not self._stretches:
+            state = "cut short" if self._framing() is Framing.TORN else "damaged"
+            return f"{self.name}: the file is {state}, and does not tell how many frames are lost"
         places = ", ".join(map(str, self._stretches[:LISTED]))
         if len(self._stretches) > LISTED:
             places += f" and at {len(self._stretches) - LISTED} more places"
+        if self._misplaced:
+            places += " or before"
         count = "1 frame is" if self._lost == 1 else f"{self._lost} frames are"
+        if self._estimated:
+            count = f"About {count}"
         if self.damaged:
             return f"{self.name}: the file is damaged. {count} lost, at {places}"
         return f"{self.name}: {count} missing, at {places}. Is the file damaged or cut short?"
+
+    def _skips(self, read: Read) -> bool:
+        """Matroska and transport streams skip their damage without an error."""
+        if not (self._steady and self._number >= 0 and self._missing_by_clock(read)):
+            return False
+        # It takes a second to know that the rate is steady.
+        return self._number >= self.rate or (
+            read.stated - self._time > PAUSE and self._framing() is Framing.BROKEN
+        )
+
+    def _end(self, in_damage: bool) -> None:
+        framing = self._framing()
+        broken = framing is Framing.BROKEN and self.length != self._number + 1
+        in_damage |= framing is Framing.TORN
+        if self.length and self._ends_early(self.length, in_damage):
+            # AVI's times are only a count, so the frames after a break close up.
+            self._misplaced, self._estimated = broken, not self._steady
+            end = max(self.length / self.rate, self._time + 1 / self.rate)
+            self._lose(self.length - 1 - self._number, end)
+            self.damaged |= in_damage
+        self.damaged |= broken or framing is Framing.TORN
 
     def _ends_early(self, length: int, in_damage: bool) -> bool:
         if length <= self._number + 1:
             return False
         short = (length - 1) / self.rate - self._time > PAUSE
+        if in_damage or not short:
+            return in_damage
         # A clip that was trimmed without re-encoding still holds, and counts, frames that it does not show.
-        return in_damage or (short and sum(read.image.any() for read in self._packets()) < length)
+        filled = [read.image.any() for read in self._packets()]
+        return sum(filled) < (len(filled) if self._framing() is Framing.WHOLE else length)
 
     def _around_gap(self, window: list[Read]) -> Iterator[Frame]:
         failures = sum(read.failures for read in window)
-        failed = failures > 0
+        failed = failures > 0 or self._framing() is Framing.BROKEN
         timed = all(read.stated > self._time for read in window)
         times = sorted([self._time, *(read.stated for read in window)])
         gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
@@ -128,8 +160,8 @@ class Timeline:
         if timed and (failed or paused):
             window.sort(key=lambda read: read.stated)
         # Counting errors is the last resort: a decoder also drops, in silence, what depends on a lost frame.
-        by_clock = timed and self._steady and (failed or paused)
-        known = self._index() if timed and failed and not by_clock else {}
+        by_clock = timed and self._steady and (failed or (paused and self._framing() is not Framing.WHOLE))
+        known = self._index() if timed and (failed or paused) and not by_clock else {}
         if self._number >= 0 and known.get(_microseconds(self._time)) != self._number:
             known = {}  # The packets of a trimmed clip count their time from another start.
         for place, read in enumerate(window):

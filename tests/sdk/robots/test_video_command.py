@@ -174,12 +174,12 @@ def test_a_title_that_is_not_utf8_does_no_harm(crop, clip):
     assert len(pictures(crop(clip))) == 20
 
 
-def test_a_file_that_is_cut_short_gives_a_warning_and_its_frames(crop, make_clip, frames):
+def test_a_file_that_is_cut_short_gives_an_error_and_its_frames(crop, make_clip, frames):
     clip = make_clip(frames, "a.mkv", codec="mjpeg", pix_fmt="yuvj420p")
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     count = len(pictures(crop(clip)))
     (loss,) = crop.losses
-    assert loss.startswith(f"warning: {clip}: {20 - count} frames are missing, at frames {count} to 19")
+    assert loss.startswith(f"{clip}: the file is damaged. {20 - count} frames are lost, at frames {count} to")
 
 
 def test_odd_sides_grow_by_a_pixel(infer, crop, make_clip, frames, tmp_path):
