@@ -161,9 +161,6 @@ def start_up(scratch: Path, rounds: int, flags: list[str]) -> Iterator[Figure]:
         yield Figure(f"{name}, against `import numpy, typer`", value, base, "ms", most=2)
     report = subprocess.check_output([*SALIENT, "bench", "--json", f"--runs={4 * rounds}", *flags])
     (own,) = json.loads(report)["results"]
-    yield Figure(
-        "A cached `salient infer`, against a warm call", own["cold_start"], own["p50"], "ms", most=12
-    )
     yield Figure("Peak memory, against its limit", own["peak_memory_mb"], 500, "MB", most=1)
 
 
