@@ -51,7 +51,13 @@ def test_damage_shows_at_a_variable_rate(record, name):
 
 
 def test_packets_that_a_network_dropped_are_damage(record):
-    numbers, timeline = read(record("a.ts"), lambda data: data[: 188 * 400] + data[188 * 455 :])
+    def dropped(data):
+        """Forty packets of the picture, up to one in the middle of a frame."""
+        picture = [at for at in range(0, len(data), 188) if data[at + 1] & 0x1F == 1]
+        end = next(index for index in range(400, len(picture)) if not data[picture[index] + 1] & 0x40)
+        return data[: picture[end - 40]] + data[picture[end] :]
+
+    numbers, timeline = read(record("a.ts"), dropped)
     assert (timeline.damaged, numbers[-1]) == (True, 59)
     assert f" {60 - len(numbers)} frames are lost" in timeline.loss()
 
