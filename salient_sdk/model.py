@@ -26,7 +26,7 @@ class Model(Predictor):
         device: "auto", "cpu", "cuda", "cuda:N", "tensorrt" or "tensorrt:N".
         threads: CPU threads for the network. None follows affinity and container quotas.
         bundle: A folder that `salient-export bundle` wrote. None takes the shipped one.
-        precision: "int8", "fp16" or "fp32". None takes INT8 on a CPU and FP16 on a GPU.
+        precision: "int8", "fp16" or "fp32". None takes the preset's fastest on a CPU, and FP16 on a GPU.
         max_pixels: A larger image is refused from its header.
 
     Raises:

@@ -21,9 +21,10 @@ from salient_sdk.cli.outputs import OutputFolder
 from salient_sdk.cli.run import model_key
 from salient_sdk.cli.terminal import print_text, printable, progress
 from salient_sdk.errors import SalientError
+from salient_sdk.images.geometry import Size
 from salient_sdk.options import Options
 from salient_sdk.predictor import Predictor
-from salient_sdk.products.arguments import Area, Size
+from salient_sdk.products.arguments import Area
 from salient_sdk.products.documents import area_shares, json_line, scene_document
 from salient_sdk.results import Scene
 from salient_sdk.video import stream

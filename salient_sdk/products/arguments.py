@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from salient_sdk.errors import SalientError
-
-Size = tuple[int, int]
+from salient_sdk.images.geometry import Size
 
 _EDGE = r" *(\d{1,9}|\d{1,3}(?:\.\d+)?%) *"
 

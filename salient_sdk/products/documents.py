@@ -6,7 +6,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from salient_sdk.products.arguments import Area, Size
+from salient_sdk.images.geometry import Size
+from salient_sdk.products.arguments import Area
 from salient_sdk.results import Scene
 
 
