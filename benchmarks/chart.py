@@ -1,4 +1,4 @@
-"""Draws quality against latency, from quality.json and the times that compare.py wrote.
+"""Draws quality against latency, from quoted.json, the presets' scores and the times that compare.py wrote.
 
 compare.py calls it. `python benchmarks/chart.py` draws again without timing again.
 """
@@ -16,7 +16,7 @@ from salient_sdk.files import atomic_write
 
 PANELS = {
     "s_measure": "Salient mask: S-measure on DUTS-TE",
-    "sor": "Ranking: SOR on OSIE (no peer ranks)",
+    "found": "Looked-at objects found on OSIE (no peer ranks)",
     "mask_ap": "Instance masks: AP on COCO",
 }
 
@@ -24,13 +24,19 @@ PANELS = {
 def draw(results: Path) -> None:
     """One panel for each measure. Ours are on a part of DUTS-TE, the quoted ones on all of it."""
     times = json.loads((results / "peers.json").read_text())
-    quality = json.loads((HERE / "quality.json").read_text())
-    latency = times["presets_ms"] | {name: ms["fp32"] for name, ms in times["peers_ms"].items()}
+    measured = {}
+    for preset in times["presets_ms"]:
+        scores = json.loads((results / f"quality-{preset}.json").read_text())["datasets"]
+        measured[preset] = {
+            "s_measure": scores["duts"]["salient_mask"]["s"],
+            "found": scores["osie"]["objects_of_any_class"]["found"],
+        }
+    latency = times["presets_ms"] | {name: min(ms.values()) for name, ms in times["peers_ms"].items()}
     groups = (
-        (quality["measured"], "salient-sdk: measured, end to end", {"color": "#0072b2"}),
+        (measured, "salient-sdk: measured, end to end", {"color": "#0072b2"}),
         (
-            quality["quoted"],
-            "peers: quality quoted, FP32 forward pass",
+            json.loads((HERE / "quoted.json").read_text()),
+            "peers: quality quoted, fastest forward pass",
             {"edgecolor": "#d55e00", "facecolor": "white"},
         ),
     )

@@ -1,6 +1,7 @@
 """Times our presets and the peers in one run, with the same threads. peers.py says what to install.
 
 Our side goes from a 640x480 array to every mask and map at full size. A peer runs its forward pass alone.
+`--threads 1` is for a robot that has other work, and writes a table of its own.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
+import cv2
 import peers
 from chart import draw
 from measuring import arguments, interleave, markdown, photo, write_report
@@ -29,6 +31,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=peers.CACHE, help="folder for the peers' graphs")
     args = parser.parse_args()
 
+    cv2.setNumThreads(args.threads)
     presets = open_bundle().presets
     calls = {(preset, "ours"): our_call(preset, args.threads) for preset in presets}
     medians = interleave(calls | peers.forward_passes(args.cache, args.threads), args.rounds)
@@ -47,8 +50,12 @@ def main() -> None:
         theirs.setdefault(name, {})[precision] = ms
     figures = {"rounds": args.rounds, "presets_ms": ours, "peers_ms": theirs}
     versions = {name: version(name) for name in ("torch", "torchvision", "ultralytics", "saldet")}
-    write_report(args.out / "peers", args.threads, figures, text, **versions)
-    draw(args.out)
+    alone = args.threads == 1
+    write_report(
+        args.out / ("peers-one-thread" if alone else "peers"), args.threads, figures, text, **versions
+    )
+    if not alone:
+        draw(args.out)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,6 @@ FOLDS, SEEDS = 5, 2
 VARIANTS: dict[str, dict[str, Any] | None] = {
     "The prior alone": None,
     "The recipe": {},
-    "No penalty": {"shrinkage": 0},
     "A penalty of 3": {"shrinkage": 3},
     "Classification": {"objective": "classification"},
     "Without SAM": {"sam": False},

@@ -17,6 +17,7 @@ class Thresholds:
         same_class_inside: So are two of one class, if more of the smaller lies inside the larger.
         part_inside: A mask without a name is a part of a surer object, if more of it lies inside that.
         on_top: Any other mask that lies further inside a larger one is on top of it.
+        speck_share: A loose piece of a mask goes if it is smaller than this share of the largest.
         salient_leftovers: Whether a salient area that no mask explains is an object. A network that proposes
             objects of any class does without.
     """
@@ -28,4 +29,5 @@ class Thresholds:
     same_class_inside: float = 0.7
     part_inside: float = 1.0
     on_top: float = 0.6
+    speck_share: float = 0.0
     salient_leftovers: bool = True

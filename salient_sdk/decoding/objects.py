@@ -85,6 +85,9 @@ def find_objects(image: Mapping[str, NDArray[Any]], thresholds: Thresholds) -> O
             objects = objects[objects.confidence >= thresholds.min_confidence]
 
     separate(objects.logits, thresholds.on_top)
+    if thresholds.speck_share:
+        for logits in objects.logits:
+            _drop_specks(logits, thresholds.speck_share)
     masks = objects.logits > 0
     _widen(objects.boxes, masks)
     return objects[np.array([np.count_nonzero(mask) >= MIN_CELLS for mask in masks], bool)]
@@ -95,6 +98,13 @@ def _unknown(logits: NDArray[np.float32], confidence: NDArray[np.float32], width
     no_boxes = np.tile(np.array([1, 1, 0, 0], np.float32), (count, 1))
     salient, blank = np.ones(count, np.float32), np.zeros((count, width), np.float32)
     return Objects(logits, no_boxes, np.zeros(count, np.int32), confidence, salient, blank)
+
+
+def _drop_specks(logits: NDArray[np.float32], share: float) -> None:
+    count, pieces = cv2.connectedComponents((logits > 0).view(np.uint8))
+    if count > 2:
+        areas = np.bincount(pieces.ravel())[1:]
+        logits[np.append(False, areas < share * areas.max())[np.asarray(pieces, np.intp)]] *= -1
 
 
 def _widen(boxes: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:

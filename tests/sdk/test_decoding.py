@@ -99,6 +99,12 @@ def test_a_nameless_mask_inside_a_surer_one_is_a_part_of_it():
     assert len(objects_of(person, ("cup", 0.6, inside), part_inside=0.8)) == 2
 
 
+def test_what_a_neighbour_cuts_off_goes_if_it_is_a_speck():
+    proposals = ("person", 0.9, (0, 10, 32, 14)), ("cup", 0.8, (26, 9, 30, 15))
+    for share, cells in ((0, 28 * 4), (0.15, 26 * 4)):
+        assert (objects_of(*proposals, speck_share=share)[0].logits > 0).sum() == cells
+
+
 def test_faces_are_distinct_and_the_largest_comes_first():
     small, large = [0.1, 0.1, 0.2, 0.2], [0.5, 0.5, 0.9, 0.9]
     candidates = np.array(

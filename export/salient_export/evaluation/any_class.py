@@ -45,6 +45,7 @@ class AnyClass(Scorer):
         ]
         matches = match(mask_iou(truth, np.array(scaled, bool).reshape(-1, *truth.shape[1:])))
         figures = asdict(order_scores(matches)) | {
+            "first": float(matches[0] == 0) if len(matches) else None,
             "top_three": min(len(shapes), 3),
             "top_three_matched": int(np.isin(matches, range(3)).sum()),
         }
