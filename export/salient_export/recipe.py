@@ -89,10 +89,9 @@ class HeadsRecipe(Section):
 class RankerRecipe(Section):
     """The rank network and its training, which follows that of the heads.
 
-    It corrects the order of the predicted gaze, and `shrinkage` is the cost of a correction's square. On a
-    thousand images, a free network does worse than the order that it starts from. The network never
-    sees the `held_out` share of the images with fixations, so the rank network learns from gaze that was
-    predicted, not remembered. Without any, it learns from all of them, with `gaze_noise` added.
+    It corrects the order of the predicted gaze, and `shrinkage` is the cost of a correction's square.
+    The main network never sees the `held_out` share of the images with fixations, so this one learns from gaze
+    that was predicted, not remembered. Without any, it learns from all of them, with `gaze_noise` added.
     """
 
     enabled: bool = True
