@@ -20,8 +20,6 @@ from salient_export.data.sample import Sample
 from salient_sdk.files import atomic_write
 
 FOLDER, VERSION = "model_labels", 1
-SEGMENTER = "segmenter"
-"""The teacher that looks for an object wherever people look."""
 MAP_SIDES = {"masks": 320, "attention": 96}
 """The longer side of the stored maps. The networks that drew them are no finer."""
 
@@ -84,7 +82,6 @@ def with_model_labels(split: Path, sample: Sample) -> Sample:
             taught=objects,
             taught_mask=mask if mask.exists() else None,
             taught_attention=attention if attention.exists() else None,
-            searched=SEGMENTER in record["teachers"],
         )
 
 

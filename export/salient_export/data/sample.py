@@ -71,7 +71,6 @@ class Sample:
         alpha: An image of the subject's opacity.
         taught: Model-labelled objects, beside any `annotations`. A crowd among them is an area in doubt.
         taught_mask, taught_attention: Model-labelled maps, of any size.
-        searched: Whether a teacher looked for an object wherever people look, so that the rest is background.
     """
 
     dataset: str
@@ -95,7 +94,6 @@ class Sample:
     taught: tuple[Annotation, ...] | None = None
     taught_mask: Path | None = None
     taught_attention: Path | None = None
-    searched: bool = False
 
     @property
     def labelled(self) -> bool:
@@ -104,7 +102,7 @@ class Sample:
 
     def without_model_labels(self) -> Sample:
         """As it was before the teachers saw it."""
-        return replace(self, taught=None, taught_mask=None, taught_attention=None, searched=False)
+        return replace(self, taught=None, taught_mask=None, taught_attention=None)
 
     @property
     def model_labelled(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salient_export.data import Sample, masks
-from salient_export.data.model_labels import SEGMENTER, ModelLabels
+from salient_export.data.model_labels import ModelLabels
 from salient_export.labels.density import density_map
 from salient_export.teachers import merging
 from salient_export.teachers.shapes import Mask, Shape, union
@@ -38,7 +38,7 @@ class Panel:
 
     def __init__(self, model: Model, names: Names, segmenter: Points | None) -> None:
         self._model, self._names, self._segmenter = model, names, segmenter
-        self.teachers = [model.preset, "classifier", *([SEGMENTER] if segmenter else [])]
+        self.teachers = [model.preset, "classifier", *(["segmenter"] if segmenter else [])]
 
     def label(self, sample: Sample) -> ModelLabels:
         """What the sample's own labels leave open."""
