@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from salient_export.data.progress import track
 from salient_export.labels import annotate
 from salient_export.labels.ranks import check_method
 from salient_export.labels.salient_objects import BACKGROUND_CLASSES
+from salient_export.labels.staging import require_unused, staged_as
 from salient_export.labels.writers import write_assr, write_folder
 
 if TYPE_CHECKING:
@@ -54,8 +54,7 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
     check_method(settings.method)
     if settings.layout == "assr" and settings.kind != "ranks":
         raise DataError("The ASSR layout holds ranks. Leave out --layout for salient objects.")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise DataError(f"{out} exists and is not an empty folder. Name a new one.")
+    require_unused(out)
     splits = fixated_splits(source)
     if not splits:
         raise DataError(
@@ -64,10 +63,7 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
 
     how = {"method": settings.method} if settings.kind == "ranks" else {"background": settings.background}
     record: dict[str, Any] = {"version": LABELS_VERSION, "kind": settings.kind, **how, "splits": {}}
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".labels-", dir=out.parent) as temporary:
-        staged = Path(temporary, "data")
+    with staged_as(out) as staged:
         for split, samples in splits.items():
             kept, record["splits"][split] = _label_split(samples, settings, model)
             if kept and settings.layout == "assr":
@@ -78,9 +74,6 @@ def label_dataset(source: Path, out: Path, settings: Settings, model: Callable[[
             reasons = {reason for entry in record["splits"].values() for reason in entry["left_out"].values()}
             raise DataError(f"No image is left ({'; '.join(sorted(reasons))}). --no-filters keeps more.")
         (staged / "labels.json").write_text(json.dumps(record, indent=1))
-        if out.exists():
-            out.rmdir()
-        staged.rename(out)
     return record
 
 

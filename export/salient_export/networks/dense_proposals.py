@@ -42,12 +42,12 @@ def rows_at(table: Tensor, rows: Tensor) -> Tensor:
 
 @dataclass
 class Dense:
-    """`cells` (B, M) are where the proposals come from: first `peaks` peaks, then any that training drew."""
+    """`cells` (B, M) are where the proposals come from: first the peaks, then `drawn` from the labels."""
 
     objects: Field
     faces: Field | None
     cells: Tensor
-    peaks: int
+    drawn: int
 
     def face_candidates(self) -> Tensor:
         """(B, FACES, 5): boxes and their confidence."""
@@ -82,7 +82,7 @@ class DenseProposals(nn.Module):
         seen = [rows_at(part.flatten(2).transpose(1, 2), cells) for part in (features, context)]
         embeddings = self.embed(torch.cat([*seen, (4 * boxes - 2).to(features.dtype)], dim=2))
         proposals = Proposals(boxes, confidence, torch.zeros_like(cells), embeddings)
-        return proposals, Dense(objects, faces, cells, count)
+        return proposals, Dense(objects, faces, cells, cells.shape[1] - count)
 
 
 def _predictor(width: int) -> nn.Conv2d:

@@ -170,7 +170,7 @@ class Network(BaseNetwork):
         weighted = torch.minimum(out.masks.fine, out.salience[..., None, None])
         if out.dense is not None and self.training:
             # Drawn cells come from the labels, and would give the answer away.
-            weighted = weighted[:, : weighted.shape[1] - out.dense.cells.shape[1] + out.dense.peaks]
+            weighted = weighted[:, : weighted.shape[1] - out.dense.drawn]
         by_instance = weighted.amax(dim=1, keepdim=True).detach()
         if self.pixel_stream is None:
             return upsample(by_instance, 2), []

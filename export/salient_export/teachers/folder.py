@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from salient_export.data import UNDIVIDED, DataError, Sample, list_splits, read_dataset
 from salient_export.data.model_labels import FOLDER, teachers_of, write_model_labels
 from salient_export.data.progress import track
+from salient_export.labels.staging import require_unused, staged_as
 from salient_export.labels.writers import write_folder
 from salient_export.teachers.panel import Panel
 from salient_sdk.errors import ImageError
@@ -56,14 +56,7 @@ def _copy_once(samples: list[Sample], folder: Path) -> None:
         ):
             raise DataError(f"{folder} holds the labels of other photos. Name a new folder.")
         return
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise DataError(f"{folder} exists and is not an empty folder. Name a new one.")
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".labels-", dir=folder.parent) as temporary:
-        staged = Path(temporary, "data")
+    require_unused(folder)
+    with staged_as(folder) as staged:
         write_folder([sample.without_model_labels() for sample in samples], staged)
         (staged / FOLDER).mkdir()
-        if folder.exists():
-            folder.rmdir()
-        staged.rename(folder)

@@ -113,15 +113,15 @@ def _iou(first: Tensor, second: Tensor) -> Tensor:
 
 def _objectness_loss(out: Outputs, dense: Dense, batch: Batch, twins: Twins | None, iou: Tensor) -> Tensor:
     """A proposal is an object as far as its mask fits one. Drawn ones do not count: no photo comes with them."""
-    centres = ((out.proposals.boxes[..., :2] + out.proposals.boxes[..., 2:]) - 1)[:, None]
-    in_doubt = F.grid_sample((batch["cell_owners"] == IGNORE).float()[:, None], centres, align_corners=False)
+    middles = ((out.proposals.boxes[..., :2] + out.proposals.boxes[..., 2:]) - 1)[:, None]
+    in_doubt = F.grid_sample((batch["cell_owners"] == IGNORE).float()[:, None], middles, align_corners=False)
     wanted = ((iou - 0.3) / 0.4).clamp(0, 1)
     weight = torch.maximum(batch["complete"][:, None] * (1 - in_doubt[:, 0, 0]), (iou > 0.3).float())
     if twins is not None:
         taught = (weight < 1) & (twins.weight > 0)
         wanted = torch.where(taught, twins.of(twins.teacher.confidence).float(), wanted)
         weight = torch.where(taught, twins.weight, weight)
-    own = slice(weight.shape[1] - dense.cells.shape[1] + dense.peaks)
+    own = slice(weight.shape[1] - dense.drawn)
     return weighted_mean(bce(out.presence, wanted)[:, own], weight[:, own])
 
 
