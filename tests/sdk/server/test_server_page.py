@@ -38,6 +38,8 @@ def page(browser):
 def test_a_photo_is_tried_by_keyboard_and_its_name_stays_text(page, client, model, jpeg, tmp_path):
     name = "<img src=x onerror=alert(1)> it's $(a) " + "long" * 20 + ".jpg"
     (tmp_path / name).write_bytes(jpeg)
+    # Playwright starts to catch the dialog some time after its first listener, and a key press can overtake that.
+    page.on("filechooser", lambda _: None)
     page.goto(client.url)
     page.keyboard.press("Tab")
     with page.expect_file_chooser() as chooser:
