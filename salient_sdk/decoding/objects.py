@@ -87,7 +87,8 @@ def find_objects(image: Mapping[str, NDArray[Any]], thresholds: Thresholds) -> O
     separate(objects.logits, thresholds.on_top)
     if thresholds.speck_share:
         for logits in objects.logits:
-            _drop_specks(logits, thresholds.speck_share)
+            mask = logits > 0
+            logits[mask ^ without_specks(mask, thresholds.speck_share)] *= -1
     masks = objects.logits > 0
     _widen(objects.boxes, masks)
     return objects[np.array([np.count_nonzero(mask) >= MIN_CELLS for mask in masks], bool)]
@@ -100,11 +101,13 @@ def _unknown(logits: NDArray[np.float32], confidence: NDArray[np.float32], width
     return Objects(logits, no_boxes, np.zeros(count, np.int32), confidence, salient, blank)
 
 
-def _drop_specks(logits: NDArray[np.float32], share: float) -> None:
-    count, pieces = cv2.connectedComponents((logits > 0).view(np.uint8))
-    if count > 2:
-        areas = np.bincount(pieces.ravel())[1:]
-        logits[np.append(False, areas < share * areas.max())[np.asarray(pieces, np.intp)]] *= -1
+def without_specks(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
+    """The mask less its loose pieces that are smaller than that share of the largest."""
+    count, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    if count <= 2:
+        return mask
+    areas = np.bincount(pieces.ravel())[1:]
+    return np.append(False, areas >= share * areas.max())[np.asarray(pieces, np.intp)]
 
 
 def _widen(boxes: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:

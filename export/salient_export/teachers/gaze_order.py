@@ -11,7 +11,8 @@ from salient_export.data import Annotation, Fixations, Sample, masks
 from salient_export.labels.ranks import DISTINCT_OBJECTS, fixated_objects, object_scores
 from salient_export.metrics.ranking import LEVELS
 from salient_export.teachers.merging import NEAR
-from salient_export.teachers.shapes import Shape, distance_to
+from salient_export.teachers.shapes import Shape
+from salient_sdk.apps.mattes.shapes import distance_to
 
 FEWEST_OBSERVERS = 0.25
 

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from salient_export.teachers.shapes import Mask, Shape, distance_to, union
+from salient_export.teachers.shapes import Mask, Shape, union
+from salient_sdk.apps.mattes.shapes import distance_to
 
 NEAR = 0.02
 """Gaze within this share of the longer side of an object is on it."""
-MIN_PEAK, MOST_PEAKS = 0.15, 6
+MIN_PEAK, MOST_PEAKS = 0.1, 8
 EXPLAINED = 0.5
 
 

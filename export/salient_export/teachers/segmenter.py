@@ -12,12 +12,15 @@ from transformers import Sam2Config, Sam2Model
 
 from salient_export.networks.layers import Normalise
 from salient_export.teachers.shapes import Mask, is_whole_object
+from salient_sdk.decoding.objects import without_specks
 
 REPOSITORY = "facebook/sam2.1-hiera-tiny"
 SIDE = 512
 """Half of what it was trained at, which is five times as fast and finds the same objects."""
-MIN_QUALITY, MIN_STABILITY = 0.6, 0.75
-"""A patch of wall has no clear outline, so its mask changes with the threshold."""
+MIN_STABILITY = 0.6
+"""A patch of wall has no clear outline, so its mask changes with the threshold. SAM's own score is no guide:
+for a point on a poster, it prefers the letter."""
+SPECK_SHARE = 0.05
 
 
 class Segmenter:
@@ -39,19 +42,11 @@ class Segmenter:
         with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
             answer = self._model(self._normalise(square[None].to(self._device)), input_points=prompts)
         found = []
-        for choices, qualities in zip(
-            answer.pred_masks[0].float().cpu().numpy(), answer.iou_scores[0].tolist(), strict=True
-        ):
+        for choices in answer.pred_masks[0].float().cpu().numpy():
             masks = [
-                _without_specks(cv2.resize(logits, pixels.shape[1::-1]) > 0)
-                for logits, quality in zip(choices, qualities, strict=True)
-                if quality >= MIN_QUALITY and (logits > 1).sum() > MIN_STABILITY * (logits > -1).sum()
+                without_specks(cv2.resize(logits, pixels.shape[1::-1]) > 0, SPECK_SHARE)
+                for logits in choices
+                if (logits > 1).sum() > MIN_STABILITY * (logits > -1).sum()
             ]
             found += sorted(filter(is_whole_object, masks), key=np.count_nonzero)[-1:]
         return found
-
-
-def _without_specks(mask: Mask) -> Mask:
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    return np.r_[False, areas >= 0.05 * areas.max(initial=0)][np.asarray(parts, np.intp)]

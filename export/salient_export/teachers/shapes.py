@@ -45,11 +45,6 @@ def union(shapes: Iterable[Shape], size: tuple[int, ...]) -> Mask:
     return covered
 
 
-def distance_to(mask: Mask) -> NDArray[np.float32]:
-    """Each pixel's distance from the mask; huge if that is empty."""
-    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3), np.float32)
-
-
 def is_whole_object(mask: Mask) -> bool:
     """Walls and floors are large, reach several edges, or wind around other things."""
     area = int(np.count_nonzero(mask))

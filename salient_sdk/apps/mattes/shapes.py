@@ -34,6 +34,7 @@ def opened(mask: Mask, radius: float = 1) -> Mask:
 
 
 def distance_to(mask: Mask) -> NDArray[np.float32]:
+    """Each pixel's distance from the mask; huge if that is empty."""
     return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5))
 
 
