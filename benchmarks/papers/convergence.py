@@ -109,8 +109,10 @@ def main() -> None:
         if step % (args.steps // POINTS) == 0:
             for one, output in zip(contestants, outputs(val_images, False), strict=True):
                 one.score(output, val_fixations)
-    for one in contestants:
-        print(f"{one.name}: NSS", *(f"{score:.2f}" for score in one.scores))
+    text = f"| Decoder | NSS on val after {args.steps} steps |\n|---|---|\n"
+    text += "".join(f"| {one.name} | {one.scores[-1]:.2f} |\n" for one in contestants)
+    args.out.with_suffix(".md").write_text(text)
+    print(text)
     draw(contestants, args.out)
 
 

@@ -34,6 +34,15 @@ SMALL_SEGNET = [
     "pixels=6144",
     "schedule={batch_size=4, finetune_steps=80, trunk_learning_rate=1e-4, finetune_learning_rate=0.03}",
 ]
+RANKS = "ranks_of_model_labelled_objects"
+FIGURES = {
+    "thesis-ranker": [("SOR", RANKS, "sor"), ("SA-SOR", RANKS, "sa_sor")],
+    "thesis-context": [("S-measure", "salient_mask", "s"), ("mask IoU", "instances", "mean_best_iou")],
+    "segnet-regions": [
+        ("Mean accuracy", "regions", "mean_accuracy"),
+        ("NSS after restriction", "restricted_regions", "nss"),
+    ],
+}
 
 
 def write_gaze(source: Path, out: Path, count: int) -> Path:
@@ -73,6 +82,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path, help="a new folder")
     parser.add_argument("--set", action="append", default=[], help="a change to every recipe")
+    parser.add_argument("--report", type=Path, default=Path(__file__).parents[1] / "results" / "overfit.md")
     args = parser.parse_args()
     cases = {
         "thesis-ranker": (
@@ -82,11 +92,17 @@ def main() -> None:
         "thesis-context": (write_scas(args.data / "duts", args.out / "scas"), SMALL_MASK_RCNN),
         "segnet-regions": (write_gaze(args.data / "osie", args.out / "gaze", IMAGES), SMALL_SEGNET),
     }
+    text = "| Recipe | Steps | On its training images |\n|---|---|---|\n"
     for name, (data, lines) in cases.items():
-        train(load_recipe(name, [*lines, *args.set]), data, args.out / name)
+        recipe = load_recipe(name, [*lines, *args.set])
+        train(recipe, data, args.out / name)
         add_preset(args.out / name, args.out / "bundle", images=IMAGES)
         model = Model(name, bundle=args.out / "bundle")
-        print(model, json.dumps(evaluate(read_dataset(data, "train"), from_model(model)).summary), flush=True)
+        summary = evaluate(read_dataset(data, "train"), from_model(model)).summary
+        figures = ", ".join(f"{label} {summary[group][key]:.2f}" for label, group, key in FIGURES[name])
+        text += f"| `{name}` | {recipe.schedule.steps + recipe.schedule.finetune_steps} | {figures} |\n"
+    args.report.write_text(text)
+    print(text)
 
 
 if __name__ == "__main__":

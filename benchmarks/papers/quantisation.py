@@ -48,10 +48,12 @@ def main() -> None:
     args = parser.parse_args()
 
     scores = measure(args.data, args.split)
-    print(f"| | {' | '.join(METRICS)} |\n|---|---|---|---|")
+    text = f"`{args.data.name}`, `{args.split}`.\n\n| | {' | '.join(METRICS)} |\n|---|---|---|---|\n"
     for name, (whole, cut) in (("Measured", scores[[0, 1 + LEVELS.index(3)]]), ("Paper", PUBLISHED)):
         cells = (f"{a:.3f} to {b:.3f} ({1 - b / a:.1%})" for a, b in zip(whole, cut, strict=True))
-        print(f"| {name} | {' | '.join(cells)} |")
+        text += f"| {name} | {' | '.join(cells)} |\n"
+    args.out.with_suffix(".md").write_text(text)
+    print(text)
 
     figure = Figure(figsize=(5.5, 3.4), layout="constrained")
     axes = figure.subplots()

@@ -114,7 +114,8 @@ class Mix(Section):
     """How often each kind of image is drawn. Kinds that the data lacks are left out.
 
     `unlabelled` photos need a teacher. `empty` pictures and shots of `products` are made up in place of that share
-    of the images, and a line of `text` is written on that share of those without gaze.
+    of the images, and a line of `text` is written on that share of those without gaze. Objects from the others are
+    `pasted` on that share of those that have only objects for labels.
     """
 
     salient: NonNegativeFloat = 0.6
@@ -124,6 +125,7 @@ class Mix(Section):
     empty: NonNegativeFloat = 0.02
     products: NonNegativeFloat = 0.0
     text: NonNegativeFloat = 0.0
+    pasted: NonNegativeFloat = 0.0
 
 
 class Schedule(Section):

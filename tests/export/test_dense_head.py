@@ -11,15 +11,18 @@ from PIL import Image
 
 from salient_export.data import read_dataset
 from salient_export.metrics.overlap import box_iou
+from salient_export.networks.dense_proposals import Field
 from salient_export.networks.mobilenet import MobileNetV3
+from salient_export.networks.trunk import Proposals
 from salient_export.recipe import load_recipe
 from salient_export.training import run as runs
 from salient_export.training.batches import kind_of
 from salient_export.training.heat import dense_targets
 from salient_export.training.lettering import with_text
+from salient_export.training.pasting import paste_among
 from salient_export.training.product_shots import product_shot
 from salient_export.training.starting import read_training_data
-from salient_export.training.targets import add_object, make_targets, unknown_targets
+from salient_export.training.targets import TAUGHT, add_object, make_targets, unknown_targets
 from salient_export.training.train import train
 from salient_export.training.views import View
 from salient_sdk.decoding import decode
@@ -61,6 +64,38 @@ def test_made_up_pictures_change_only_what_their_masks_say(seed):
     assert grain[opacity[:, 1:] == 255].mean() > 5 * grain[opacity[:, 1:] == 0].mean()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pasted_object_brings_its_pixels_and_its_name(seed):
+    source, host, gazed = (
+        unknown_targets(VIEW) | {"image": np.zeros((128, 160, 3), np.uint8)} for _ in range(3)
+    )
+    for category, columns, colour in ((37, slice(10, 70), (255, 0, 0)), (1, slice(90, 150), (0, 255, 0))):
+        area = np.zeros((128, 160), bool)
+        area[20:100, columns], source["image"][20:100, columns] = True, colour
+        add_object(source, area, category)
+    for one, weight in ((source, 1), (host, TAUGHT), (gazed, 1)):
+        one["complete"][...], one["gaze_weight"][...] = 1, weight
+    paste_among(np.random.default_rng(seed), [source, host, gazed], 1)
+
+    owned, (red, green) = host["owners"] > 0, host["image"][1::2, 1::2, :2].transpose(2, 0, 1)
+    assert red[owned].mean() > 150 and red[~owned].mean() < 2 and not green.any()
+    assert set(host["classes"][host["named"]]) == {37} and host["gaze_weight"] == 0
+    assert not gazed["image"].any()
+
+
+def test_peaks_that_repeat_a_sure_detection_give_way():
+    heat = torch.full((1, 8, 8), -9.0)
+    heat[0, 1, 1], heat[0, 6, 6] = 2, 0
+    boxes = torch.tensor([0.5, 0.5, 1, 1]).repeat(1, 64, 1)
+    boxes[0, 9] = torch.tensor([0, 0, 0.4, 0.4])
+
+    def chosen(confidence):
+        known = Proposals(torch.tensor([[[0, 0, 0.4, 0.45]]]), torch.tensor([[confidence]]), None, None)
+        return Field(heat, boxes).new_peaks(1, known)[1].item()
+
+    assert (chosen(0.1), chosen(0.95)) == (9, 54)
+
+
 def test_training_reads_attention_maps_faces_and_bare_photos(tmp_path):
     for folder, names in (("images", "ab"), ("attention", "a")):
         (tmp_path / folder).mkdir()
@@ -87,7 +122,7 @@ def test_the_student_learns_objects_names_faces_and_their_order(shapes, small, t
         "heads.proposals=4",
         "pixels=12288",
         "schedule={steps=130, batch_size=4, optimizer='muon', learning_rate=0.015, first_pixels=1}",
-        "schedule.mix={empty=0, products=0, text=0}",
+        "schedule.mix={empty=0, products=0, text=0, pasted=0}",
     ]
     train(load_recipe("fast", lines), data, tmp_path / "run", device="cpu")
     model = runs.load_run(tmp_path / "run")

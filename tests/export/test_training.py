@@ -4,13 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from salient_export.data import DataError
 from salient_export.recipe import load_recipe
 from salient_export.training import loop
 from salient_export.training import run as runs
+from salient_export.training.frozen_trunk import folded
 from salient_export.training.train import train
 from salient_sdk import ModelError
 
@@ -44,6 +47,19 @@ def test_a_killed_run_resumes_to_the_same_weights(shapes, small, tmp_path, monke
     assert not any(key.startswith("network.trunk.") for key in whole)
     with pytest.raises(ModelError, match="another recipe"):
         train(recipe.changed({"pixels": 9999}), shapes, tmp_path / "whole", device="cpu")
+
+
+def test_the_folded_trunk_sees_the_same_and_is_put_back(small, photo):
+    network = runs.new_model(load_recipe("default", small), []).network.eval()
+    keys, image = set(network.state_dict()), torch.tensor(np.array(Image.open(photo).resize((96, 64))))[None]
+    with torch.no_grad():
+        with folded(network):
+            assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.trunk.modules())
+            quick = network.trunk(network.normalise(image), 2).levels
+        torch.testing.assert_close(
+            quick, network.trunk(network.normalise(image), 2).levels, atol=1e-3, rtol=1e-3
+        )
+    assert set(network.state_dict()) == keys
 
 
 def test_the_stuff_head_learns_where_there_are_labels(shapes, small, tmp_path):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from salient_export.networks.boxes import most_confident, overlaps
 from salient_export.networks.layers import conv, coordinates
 from salient_export.networks.trunk import Proposals
 from salient_export.recipe import HeadsRecipe
@@ -30,6 +31,14 @@ class Field:
         highest = F.max_pool2d(heat[:, None], 3, 1, 1)[:, 0]
         # The other cells keep a trace of their heat, so that they do not tie.
         return torch.where(heat >= highest, heat, heat / 64).flatten(1).topk(count, dim=1)
+
+    def new_peaks(self, count: int, known: Proposals) -> tuple[Tensor, Tensor]:
+        """As `peaks`, but one counts for less the surer a detector is of the same box."""
+        heat, cells = self.peaks(3 * count)
+        same = (4 * overlaps(self.boxes_at(cells), known.boxes.detach())[0] - 1.6).clamp(0, 1)
+        repeated = (same * known.confidence.detach()[:, None]).amax(dim=2)
+        _, (heat, cells) = most_confident(heat * (1.02 - repeated), count, heat, cells)
+        return heat, cells
 
     def boxes_at(self, cells: Tensor) -> Tensor:
         return rows_at(self.boxes.detach(), cells).clamp(0, 1)
@@ -66,15 +75,20 @@ class DenseProposals(nn.Module):
         self.faces = _predictor(recipe.width) if recipe.faces else None
         self.embed = nn.Sequential(nn.Linear(2 * recipe.width + 4, embedding_width), nn.ReLU())
 
-    def forward(self, context: Tensor, count: int, drawn: Tensor | None = None) -> tuple[Proposals, Dense]:
-        """The scene context at stride 8 -> `count` peaks, and a proposal from each of the cells `drawn` (B, D)."""
+    def forward(
+        self, context: Tensor, count: int, known: Proposals | None = None, drawn: Tensor | None = None
+    ) -> tuple[Proposals, Dense]:
+        """The scene context at stride 8 -> `count` peaks, and a proposal from each of the cells `drawn` (B, D).
+
+        Peaks that repeat a `known` proposal come last.
+        """
         features = self.tower(context)
         # Half precision would move box edges by whole pixels.
         with torch.autocast(context.device.type, enabled=False):
             exact = features.to(self.objects.weight.dtype)
             objects = _field(self.objects(exact), 6.0)
             faces = None if self.faces is None else _field(self.faces(exact), 2.5)
-        confidence, cells = objects.peaks(count)
+        confidence, cells = objects.peaks(count) if known is None else objects.new_peaks(count, known)
         if drawn is not None:
             heat = objects.heat.detach().flatten(1).gather(1, drawn).sigmoid()
             confidence, cells = torch.cat([confidence, heat], dim=1), torch.cat([cells, drawn], dim=1)

@@ -139,7 +139,7 @@ class Network(BaseNetwork):
 
         proposals, dense = seen.proposals, None
         if self.dense_proposals is not None:
-            own, dense = self.dense_proposals(context, from_peaks, drawn)
+            own, dense = self.dense_proposals(context, from_peaks, proposals, drawn)
             proposals = own if proposals is None else proposals + own
         regions = with_margin(proposals.boxes.detach())
         if self.fusion is None:

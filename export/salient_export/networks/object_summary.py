@@ -11,6 +11,7 @@ from salient_export.networks.trunk import Proposals
 
 TRUST = 5.0
 """The head start of a class that the trunk gave, in logits."""
+WIDTH = 256
 
 
 class ObjectSummary(nn.Module):
@@ -21,13 +22,8 @@ class ObjectSummary(nn.Module):
     def __init__(self, embedding_width: int, channels: tuple[int, ...]) -> None:
         super().__init__()
         inputs = embedding_width + channels[2] + channels[3] + 2
-        self.mix = nn.Sequential(
-            nn.Linear(inputs, 2 * embedding_width),
-            nn.LayerNorm(2 * embedding_width),
-            nn.ReLU(),
-        )
-        self.embed = nn.Linear(2 * embedding_width, embedding_width)
-        self.names = nn.Linear(2 * embedding_width, len(LABELS))
+        self.mix = nn.Sequential(nn.Linear(inputs, WIDTH), nn.LayerNorm(WIDTH), nn.ReLU())
+        self.embed, self.names = nn.Linear(WIDTH, embedding_width), nn.Linear(WIDTH, len(LABELS))
         self.register_buffer("unused", torch.tensor([0.0] + [0.0 if name else -30.0 for name in LABELS[1:]]))
 
     def forward(self, proposals: Proposals, masks: Tensor, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -37,7 +33,8 @@ class ObjectSummary(nn.Module):
         area = at16.mean(dim=(2, 3))[..., None] + 1e-4
         crispness = (inside * inside).mean(dim=(2, 3))[..., None] / area
         parts = [proposals.embeddings, area.log() / 2 + 2, 8 * crispness - 5]
-        for weights, level in ((at16, levels[2]), (F.avg_pool2d(at16, 2), levels[3])):
+        # Stride 16 comes last, so that the channels of DINOv2 extend a layer that was trained without them.
+        for weights, level in ((F.avg_pool2d(at16, 2), levels[3]), (at16, levels[2])):
             weights = weights.flatten(2)
             weights = weights / (weights.sum(dim=2, keepdim=True) + 1e-3)
             parts.append(weights.to(level.dtype) @ level.flatten(2).transpose(1, 2))

@@ -18,6 +18,7 @@ from salient_export.recipe import Recipe
 from salient_export.training.empty_scenes import empty_scene
 from salient_export.training.heat import dense_targets
 from salient_export.training.lettering import with_text
+from salient_export.training.pasting import paste_among
 from salient_export.training.product_shots import product_shot
 from salient_export.training.targets import Targets, add_object, empty_targets, make_targets, product_targets
 from salient_export.training.views import View, jitter_colour, random_view
@@ -67,6 +68,8 @@ class Batches(Dataset[Batch]):
         weights = self.weights * 0.3 ** np.abs(self.shapes - shape)
         chosen = random.choice(len(self.samples), schedule.batch_size, p=weights / weights.sum())
         examples = [self._example(random, self.samples[i], size) for i in chosen]
+        if schedule.mix.pasted:
+            paste_among(random, examples, schedule.mix.pasted)
         if self.recipe.heads.proposals:
             examples = [example | dense_targets(random, example, schedule.drawn) for example in examples]
         return default_collate(examples)

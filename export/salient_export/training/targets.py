@@ -73,14 +73,14 @@ def product_targets(view: View, opacity: NDArray[np.uint8]) -> Targets:
     return targets
 
 
-def add_object(targets: Targets, area: NDArray[np.bool_]) -> None:
-    """Lays an object that no COCO name fits, bool at the view's size, over the others."""
+def add_object(targets: Targets, area: NDArray[np.bool_], category: int = 0) -> None:
+    """Lays an object, bool at the view's size, over the others. By default no COCO name fits it."""
     used = np.flatnonzero(targets["boxes"].any(axis=1))
     index, cells = min(used.max(initial=-1) + 1, MAX_OBJECTS - 1), area[1::2, 1::2]
     targets["owners"][targets["owners"] == index + 1] = IGNORE
     targets["owners"][cells] = index + 1
     targets["boxes"][index] = _bounds(cells)
-    targets["classes"][index], targets["named"][index], targets["object_salient"][index] = 0, True, -1
+    targets["classes"][index], targets["named"][index], targets["object_salient"][index] = category, True, -1
 
 
 def make_targets(sample: Sample, view: View, all_classes: bool) -> Targets:

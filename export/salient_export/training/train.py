@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
@@ -13,6 +13,7 @@ from torch import distributed
 from salient_export.data import Sample
 from salient_export.recipe import Recipe
 from salient_export.training import run as runs
+from salient_export.training.frozen_trunk import folded
 from salient_export.training.loop import Process, fit_network
 from salient_export.training.rank_examples import collect_examples, has_ranks
 from salient_export.training.rank_fitting import fit_ranker
@@ -69,7 +70,8 @@ def train(
         if len(held_out) < FEWEST_HELD_OUT:
             held_out, seen = [], samples
         if not (run / runs.NETWORK).exists():
-            fit_network(model, master.network if master else None, seen, run, process)
+            with nullcontext() if recipe.schedule.tunes_trunk else folded(model.network):
+                fit_network(model, master.network if master else None, seen, run, process)
             if process.index == 0:
                 own = {key: value for key, value in model.weights().items() if key.startswith("network.")}
                 runs.write_tensors(run / runs.NETWORK, own)
@@ -95,7 +97,7 @@ def _inherit(model: runs.TrainedModel, start: runs.TrainedModel) -> None:
     for key in weights.keys() & own.keys():
         # A layer that gained inputs, as with DINOv2, starts as it was and learns what they add.
         old, new = weights[key], own[key]
-        if old.ndim == 4 and old.shape[0] == new.shape[0] and old.shape[1] < new.shape[1]:
+        if old.ndim > 1 and old.shape[0] == new.shape[0] and old.shape[1] < new.shape[1]:
             weights[key] = torch.cat([old, torch.zeros_like(new[:, old.shape[1] :])], dim=1)
     model.load(weights)
 
