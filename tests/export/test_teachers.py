@@ -50,6 +50,9 @@ class Teachers:
         self.points = points * (WIDTH, HEIGHT)
         return [area(*SIGN), area(145, 25, 155, 45)]  # The sign, and one of its letters.
 
+    def redrawn(self, pixels, masks):
+        return list(masks)
+
     def panel(self, segmenter=True):
         return lambda: Panel(self, self, self if segmenter else None)
 

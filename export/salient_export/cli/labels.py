@@ -76,7 +76,7 @@ def labels(
         from salient_export.teachers.folder import teach
         from salient_export.teachers.loading import load_panel
 
-        tally = teach(data, out, lambda: load_panel(model(), segmenter, bfloat16), limit)
+        tally = teach(data, out, lambda: load_panel(model(), device, segmenter, bfloat16), limit)
         for cause in tally.failed:
             typer.echo(printable(cause), err=True)
         print(f"model-labelled {tally.labelled} photos in {printable(out)}; {tally.earlier} were done before")

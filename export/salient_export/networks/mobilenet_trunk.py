@@ -51,11 +51,11 @@ class MobileNetTrunk(Trunk):
         return stages and ["backbone.conv_stem", "backbone.bn1", *stages]
 
     def fixed_weights(self) -> list[str]:
-        """oneDNN has no fast gradient for 5x5 depthwise filters: they would take a third of a step."""
+        """oneDNN has no fast gradient for 5x5 depthwise filters: they would take a third of a CPU's step."""
         slow = [
             k
             for k, layer in self.named_modules()
-            if isinstance(layer, Depthwise) and layer.kernel_size[0] > 3
+            if isinstance(layer, Depthwise) and layer.kernel_size[0] > 3 and layer.weight.is_cpu
         ]
         return self.fixed_statistics() + slow
 

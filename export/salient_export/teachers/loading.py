@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     from salient_sdk import Model
 
 
-def load_panel(model: Model, segmenter: bool, bfloat16: bool) -> Panel:
-    """The other teachers run where `model` does."""
+def load_panel(model: Model, device_name: str, segmenter: bool, bfloat16: bool) -> Panel:
+    """Unless `device_name` is "cpu", the other teachers take PyTorch's GPU, also where `model` has none."""
     try:
         from salient_export.teachers.names import NameCheck
         from salient_export.teachers.segmenter import Segmenter
     except ModuleNotFoundError as error:
         raise ModelError(f'The teachers need {error.name}: pip install "salient-sdk[labels]"') from error
     torch.set_num_threads(model.threads)
-    on_gpu = model.device != "cpu" and torch.cuda.is_available()
-    device = torch.device(model.device.replace("tensorrt", "cuda") if on_gpu else "cpu")
+    on_gpu = device_name != "cpu" and torch.cuda.is_available()
+    device = torch.device("cuda", int(model.device.partition(":")[2] or 0)) if on_gpu else torch.device("cpu")
     dtype = torch.bfloat16 if bfloat16 else torch.float32
     return Panel(model, NameCheck(device, dtype), Segmenter(device, dtype) if segmenter else None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -29,14 +30,16 @@ class Names(Protocol):
     def is_misnamed(self, pixels: NDArray[np.uint8], shape: Shape) -> bool: ...
 
 
-class Points(Protocol):
+class Outlines(Protocol):
     def objects_at(self, pixels: NDArray[np.uint8], points: NDArray[np.floating]) -> list[Mask]: ...
+
+    def redrawn(self, pixels: NDArray[np.uint8], masks: Sequence[Mask]) -> list[Mask]: ...
 
 
 class Panel:
     """A preset for COCO's objects and the maps, a check of its names, and perhaps a segmenter for the rest."""
 
-    def __init__(self, model: Model, names: Names, segmenter: Points | None) -> None:
+    def __init__(self, model: Model, names: Names, segmenter: Outlines | None) -> None:
         self._model, self._names, self._segmenter = model, names, segmenter
         self.teachers = [model.preset, "classifier", *(["segmenter"] if segmenter else [])]
 
@@ -55,6 +58,8 @@ class Panel:
         shapes = [shape for shape in shapes if _adds_to(shape, drawn, taken)]
         if sample.salient_mask is not None and not drawn:
             shapes = merging.fitted_to_salient(shapes, _scaled(masks.read_binary(sample.salient_mask), size))
+        else:
+            shapes = self._with_finer_outlines(pixels, shapes)
         gaze = _gaze(sample, size)
         attention = scene.segmentation.attention if gaze is None else gaze
         shapes = self._with_what_else_is_seen(
@@ -73,6 +78,13 @@ class Panel:
             None if sample.salient_mask else scene.segmentation.probability,
             attention if gaze is None else None,
         )
+
+    def _with_finer_outlines(self, pixels: NDArray[np.uint8], shapes: list[Shape]) -> list[Shape]:
+        named = [i for i, one in enumerate(shapes) if one.label and one.area and not one.doubtful]
+        if self._segmenter is None or not named:
+            return shapes
+        finer = dict(zip(named, self._segmenter.redrawn(pixels, [shapes[i].mask for i in named]), strict=True))
+        return [replace(one, mask=finer.get(i, one.mask)) for i, one in enumerate(shapes)]
 
     def _with_what_else_is_seen(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from safetensors.torch import load_file
@@ -69,6 +70,18 @@ def load_bundle_weights(bundle: Path, preset: str | None = None) -> dict[str, Te
     """A preset's weights in float32, under a run's keys, so that training can go on from them."""
     weights = load_file(open_bundle(bundle).preset(preset).file(HEADS))
     return {name: value.float() if value.is_floating_point() else value for name, value in weights.items()}
+
+
+def without_maps_of(teacher: Recipe, samples: Sequence[Sample]) -> list[Sample]:
+    """Drops the stored model-labelled maps of the kinds that the teacher draws: it sees the very view."""
+    return [
+        replace(
+            sample,
+            taught_mask=None if teacher.heads.saliency else sample.taught_mask,
+            taught_attention=None if teacher.heads.attention else sample.taught_attention,
+        )
+        for sample in samples
+    ]
 
 
 def teachable(

@@ -22,6 +22,7 @@ from salient_export.training.starting import (
     load_earlier,
     read_training_data,
     teachable,
+    without_maps_of,
     would_forget,
 )
 from salient_sdk.errors import DeviceError, ModelError
@@ -45,12 +46,14 @@ def train(
     Args:
         init: A run or bundle to start from. If the data has no labels for one of its outputs, it is also
             the default teacher, so that the output is not forgotten.
-        teacher: A run or bundle whose answers stand in for missing labels.
+        teacher: A run or bundle whose answers stand in for missing labels, and for model-labelled maps.
     """
     with _process(device, workers) as process:
         samples = read_training_data(data, recipe, taught=bool(init or teacher))
         start = load_earlier(init, recipe.preset) if init else None
         master = load_earlier(teacher, recipe.preset) if teacher else None
+        if master is not None:
+            samples = without_maps_of(master.recipe, samples)
         if master is None and start is not None and would_forget(start.recipe, samples):
             master = start
         recipe = teachable(
@@ -70,7 +73,10 @@ def train(
         if len(held_out) < FEWEST_HELD_OUT:
             held_out, seen = [], samples
         if not (run / runs.NETWORK).exists():
-            with nullcontext() if recipe.schedule.tunes_trunk else folded(model.network):
+            with (
+                nullcontext() if recipe.schedule.tunes_trunk else folded(model.network),
+                folded(master.network) if master else nullcontext(),
+            ):
                 fit_network(model, master.network if master else None, seen, run, process)
             if process.index == 0:
                 own = {key: value for key, value in model.weights().items() if key.startswith("network.")}
