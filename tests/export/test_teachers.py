@@ -8,10 +8,12 @@ import pytest
 from PIL import Image
 
 from salient_export.data import DataError, masks, read_dataset
+from salient_export.recipe import load_recipe
 from salient_export.teachers import merging
 from salient_export.teachers.folder import teach
 from salient_export.teachers.panel import Panel
 from salient_export.teachers.shapes import Shape, is_whole_object
+from salient_export.training.starting import without_maps_of
 
 WIDTH, HEIGHT = 200, 150
 BIRD, SIGN, TABLE, FAINT = (20, 20, 60, 60), (140, 20, 180, 50), (0, 90, 200, 150), (90, 20, 110, 40)
@@ -79,6 +81,22 @@ def test_a_bare_folder_gets_objects_of_any_class_and_maps(photos, tmp_path):
     assert sample.annotations is None and all(one.model_labelled for one in sample.taught)
     assert (masks.read_binary(sample.taught_mask) == area(*BIRD)).all()
     assert sample.taught_attention and sample.salient_mask is None
+
+
+def test_the_segmenter_redraws_the_sure_objects_alone(photos, tmp_path):
+    teachers = Teachers()
+    teachers.redrawn = lambda pixels, given: [np.roll(mask, -1, axis=0) for mask in given]
+    teach(photos, tmp_path / "out", teachers.panel(), limit=1)
+    (sample,) = (one for one in read_dataset(tmp_path / "out", "train") if one.taught)
+    boxes = {one.box for one in sample.taught}
+    assert {(BIRD[0], BIRD[1] - 1, BIRD[2], BIRD[3] - 1), SIGN, FAINT} <= boxes
+
+
+def test_a_teacher_in_training_replaces_the_stored_maps_that_it_draws(photos, tmp_path):
+    teach(photos, tmp_path / "out", Teachers().panel())
+    teacher = load_recipe("default", ["heads.attention=false"])
+    sample = without_maps_of(teacher, read_dataset(tmp_path / "out", "train"))[0]
+    assert sample.taught_mask is None and sample.taught_attention and sample.taught
 
 
 def test_a_killed_run_resumes_and_more_teachers_redo_what_fewer_did(photos, tmp_path):

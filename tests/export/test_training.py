@@ -14,6 +14,7 @@ from salient_export.recipe import load_recipe
 from salient_export.training import loop
 from salient_export.training import run as runs
 from salient_export.training.frozen_trunk import folded
+from salient_export.training.muon import Muon
 from salient_export.training.train import train
 from salient_sdk import ModelError
 
@@ -47,6 +48,25 @@ def test_a_killed_run_resumes_to_the_same_weights(shapes, small, tmp_path, monke
     assert not any(key.startswith("network.trunk.") for key in whole)
     with pytest.raises(ModelError, match="another recipe"):
         train(recipe.changed({"pixels": 9999}), shapes, tmp_path / "whole", device="cpu")
+
+
+def test_muon_moves_each_weight_by_its_own_gradient():
+    torch.manual_seed(0)
+    gradients = [
+        torch.randn(shape) * scale for shape, scale in (((8, 4, 3), 1), ((8, 4, 3), 99), ((16, 8), 1))
+    ]
+
+    def stepped(gradients):
+        weights = [torch.zeros_like(gradient) for gradient in gradients]
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.grad = gradient.clone()
+        Muon([{"params": weights, "orthogonal": True}], lr=1).step()
+        return weights
+
+    for gradient, weight in zip(gradients, stepped(gradients), strict=True):
+        torch.testing.assert_close(weight, stepped([gradient])[0], atol=1e-4, rtol=0)
+        values = torch.linalg.svdvals(weight.flatten(1))
+        assert (weight * gradient).sum() < 0 and values.max() < 2 * values.min()
 
 
 def test_the_folded_trunk_sees_the_same_and_is_put_back(small, photo):

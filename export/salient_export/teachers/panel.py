@@ -83,7 +83,9 @@ class Panel:
         named = [i for i, one in enumerate(shapes) if one.label and one.area and not one.doubtful]
         if self._segmenter is None or not named:
             return shapes
-        finer = dict(zip(named, self._segmenter.redrawn(pixels, [shapes[i].mask for i in named]), strict=True))
+        finer = dict(
+            zip(named, self._segmenter.redrawn(pixels, [shapes[i].mask for i in named]), strict=True)
+        )
         return [replace(one, mask=finer.get(i, one.mask)) for i, one in enumerate(shapes)]
 
     def _with_what_else_is_seen(

@@ -27,7 +27,9 @@ class Muon(torch.optim.AdamW):
                 # Scaled to the size of an AdamW step (Liu et al. 2025), so that one learning rate serves both.
                 size = group["lr"] * 0.2 * max(ahead.shape[1:]) ** 0.5
                 for weight, update in zip(weights, orthogonalise(ahead), strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view_as(weight), alpha=size)
+                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
+                        update.view_as(weight), alpha=size
+                    )
                     weight.grad = None
         return super().step(closure)
 
