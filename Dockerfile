@@ -1,6 +1,6 @@
 # docker build -t salient .
 # docker run --rm -p 8000:8000 -e SALIENT_API_KEY salient
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 ENV SALIENT_HOME=/opt/salient/models PATH=/opt/salient/venv/bin:$PATH
 COPY . /opt/salient/source

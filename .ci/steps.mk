@@ -10,6 +10,8 @@ all: dev first-use system $(steps)
 export SALIENT_HOME := $(scratch)/home
 export PATH := $(scratch)/tools/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Long enough for a slow mirror. The hub's client overflows on a timeout of weeks.
+export HF_HUB_ETAG_TIMEOUT := 600
 # Each step has one core.
 export OMP_NUM_THREADS := 1
 

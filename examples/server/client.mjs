@@ -1,4 +1,4 @@
-// Calls `salient serve` from Node 18 or later: prints a photo's ranked objects, and saves its thumbnail here.
+// Calls `salient serve` from Node 26: prints a photo's ranked objects, and saves its thumbnail here.
 // Usage: node client.mjs photo.jpg
 import { readFile, writeFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";

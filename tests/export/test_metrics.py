@@ -102,6 +102,14 @@ def test_salient_mask_scores_are_of_the_stretched_map():
     assert scores.e_curve == pytest.approx([100 / 99] * 255 + [25 / 99])
 
 
+def test_salient_mask_scores_are_those_of_pysodmetrics():
+    y, x = np.mgrid[:60, :80]
+    soft = 1 / (1 + np.exp((np.hypot(x - 44, y - 28) - 20) / 3))
+    scores = mask_scores(soft.astype(np.float32), np.hypot(x - 50, y - 25) < 18)
+    figures = scores.s, scores.mae, scores.f_curve.max(), scores.f_curve.mean(), scores.e_curve.mean()
+    assert figures == pytest.approx((0.7861151, 0.1519150, 0.7954932, 0.6722795, 0.7750078))
+
+
 def test_salient_mask_scores_with_half_found():
     truth, found = np.zeros((2, 10, 10), bool)
     truth[2:6, 2:7] = found[2:4, 2:7] = True

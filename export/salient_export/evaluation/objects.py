@@ -17,6 +17,7 @@ from salient_export.labels.rank_maps import ranked_objects
 from salient_export.metrics.average_precision import MaskAveragePrecision
 from salient_export.metrics.overlap import MATCH_IOU, best_union_iou, mask_iou
 from salient_export.metrics.ranking import LEVELS
+from salient_export.metrics.salient_mask import mask_scores
 
 SMALLEST_SHARE = 0.01
 
@@ -109,8 +110,6 @@ class SalientMask(Scorer):
     def score(self, sample: Sample, output: Output) -> Figures | None:
         if sample.salient_mask is None or "probability" not in output.maps or sample.model_labelled:
             return None
-        from salient_export.metrics.salient_mask import mask_scores  # PySODMetrics takes a second to import.
-
         scores = mask_scores(output.maps["probability"](), masks.read_binary(sample.salient_mask))
         curves = np.stack([scores.f_curve, scores.e_curve])
         self._curves += curves
