@@ -7,6 +7,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from salient_export.data import Sample
 from salient_export.networks.base import BaseNetwork
 from salient_export.recipe import Schedule
 from salient_export.training.batches import Batches
+from salient_export.training.frozen_trunk import folded
 from salient_export.training.muon import Muon
 from salient_export.training.objective import Objective
 from salient_export.training.precision import mixed_precision
@@ -59,9 +61,30 @@ def fit_network(
     objective.to(process.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.network.train()
     optimizer = _optimizer(model.network, schedule)
-    first, last = _resume(run, model, optimizer), schedule.steps + schedule.finetune_steps
+    first = _resume(run, model, optimizer)
+    # Only now: a checkpoint knows its moments by the order of the weights, and folding removes some.
+    with (
+        nullcontext() if schedule.tunes_trunk else folded(model.network),
+        folded(teacher) if teacher else nullcontext(),
+    ):
+        _take_steps(
+            model, objective, optimizer, Batches(samples, model.recipe, process.index), first, run, process
+        )
+
+
+def _take_steps(
+    model: TrainedModel,
+    objective: Objective,
+    optimizer: torch.optim.Optimizer,
+    batches: Batches,
+    first: int,
+    run: Path,
+    process: Process,
+) -> None:
+    schedule = model.recipe.schedule
+    last = schedule.steps + schedule.finetune_steps
     loader = DataLoader(
-        Batches(samples, model.recipe, process.index),
+        batches,
         batch_size=None,
         sampler=range(first, last),
         num_workers=process.workers,

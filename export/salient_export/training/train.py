@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -13,7 +13,6 @@ from torch import distributed
 from salient_export.data import Sample
 from salient_export.recipe import Recipe
 from salient_export.training import run as runs
-from salient_export.training.frozen_trunk import folded
 from salient_export.training.loop import Process, fit_network
 from salient_export.training.rank_examples import collect_examples, has_ranks
 from salient_export.training.rank_fitting import fit_ranker
@@ -73,11 +72,7 @@ def train(
         if len(held_out) < FEWEST_HELD_OUT:
             held_out, seen = [], samples
         if not (run / runs.NETWORK).exists():
-            with (
-                nullcontext() if recipe.schedule.tunes_trunk else folded(model.network),
-                folded(master.network) if master else nullcontext(),
-            ):
-                fit_network(model, master.network if master else None, seen, run, process)
+            fit_network(model, master.network if master else None, seen, run, process)
             if process.index == 0:
                 own = {key: value for key, value in model.weights().items() if key.startswith("network.")}
                 runs.write_tensors(run / runs.NETWORK, own)

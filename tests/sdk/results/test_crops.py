@@ -61,7 +61,7 @@ def test_an_object_at_the_edge_is_not_cut(make):
 @pytest.mark.parametrize("ink", [20, 255])
 def test_a_line_of_text_is_not_cut(make, ink):
     image = np.full((600, 800), 140, np.uint8)
-    cv2.putText(image, "Big sale today", (380, 120), cv2.FONT_HERSHEY_SIMPLEX, 1, ink, 3)
+    cv2.putText(image, "Big sale today", (410, 120), cv2.FONT_HERSHEY_SIMPLEX, 1, ink, 3)
     x, y, width, height = cv2.boundingRect((image != 140).view(np.uint8))
     line = (x, y, x + width, y + height)
     assert 0.2 < share(make().crop(9 / 16), line) < 0.9
