@@ -147,6 +147,6 @@ def _peak(density: NDArray[np.float64], box: Box, size: Size) -> tuple[float, fl
     values = density[slices(window)]
     # The middle of the summit is steadier than its highest cell, and is the box's middle on flat ground.
     _, parts, _, middles = cv2.connectedComponentsWithStats((values >= 0.7 * values.max()).view(np.uint8))
-    column, row = middles[parts.flat[values.argmax()]]
+    column, row = middles[int(parts.flat[values.argmax()])]
     x, y = (window[0] + column + 0.5) * size[0] / GRID, (window[1] + row + 0.5) * size[1] / GRID
     return float(np.clip(x, box[0], box[2])), float(np.clip(y, box[1], box[3]))

@@ -106,8 +106,9 @@ def without_specks(mask: NDArray[np.bool_], share: float) -> NDArray[np.bool_]:
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))
     if count <= 2:
         return mask
-    areas = np.bincount(pieces.ravel())[1:]
-    return np.append(False, areas >= share * areas.max())[np.asarray(pieces, np.intp)]
+    numbers = np.asarray(pieces, np.intp)
+    areas = np.bincount(numbers.ravel())[1:]
+    return np.append(False, areas >= share * areas.max())[numbers]
 
 
 def _widen(boxes: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:

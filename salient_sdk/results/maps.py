@@ -129,7 +129,8 @@ class StoredMaps:
             return None
         whole = (0, 0, *self._size)
         levels = (np.frombuffer(region.patch(whole).bits, np.uint8) for region in self._regions[:0:-1])
-        return [Patch(whole, bits.tobytes()) for bits in accumulate(levels, np.bitwise_or)][::-1]
+        nested: list[NDArray[np.uint8]] = list(accumulate(levels, np.bitwise_or))
+        return [Patch(whole, bits.tobytes()) for bits in nested[::-1]]
 
     def gaze(self) -> NDArray[np.float32] | None:
         if self._regions is None:

@@ -29,8 +29,8 @@ Batch = dict[str, Tensor]
 ASPECTS = np.array([3 / 4, 1, 4 / 3, 1.6])
 """A batch has one shape, and draws on the images nearest to it."""
 SCALES = (0.8, 1.0, 1.2)
-GROWING = 0.8
-"""The share of the steps over which the input grows to its full size."""
+GROWING = 0.85
+"""The share of the steps over which the input grows to its full size, by the same factor in each."""
 
 
 def kind_of(sample: Sample) -> str:
@@ -59,7 +59,7 @@ class Batches(Dataset[Batch]):
         schedule = self.recipe.schedule
         random = np.random.default_rng([schedule.seed, 0, step])
         shape = self.shapes[random.choice(len(self.samples), p=self.weights)]
-        grown = np.interp(step, (0, GROWING * schedule.steps), (schedule.first_pixels, 1))
+        grown = schedule.first_pixels ** max(1 - step / (GROWING * schedule.steps), 0)
         pixels = int(self.recipe.pixels * grown * random.choice(SCALES))
         size = input_size(round(1200 * ASPECTS[shape]), 1200, pixels)
         if self.process:  # All take one size, so that none waits for another.
@@ -67,7 +67,7 @@ class Batches(Dataset[Batch]):
         # Neighbouring shapes join in, or a data set of one shape would fill whole batches.
         weights = self.weights * 0.3 ** np.abs(self.shapes - shape)
         chosen = random.choice(len(self.samples), schedule.batch_size, p=weights / weights.sum())
-        examples = [self._example(random, self.samples[i], size) for i in chosen]
+        examples = [self._example(random, self.samples[i], size) for i in chosen.tolist()]
         if schedule.mix.pasted:
             paste_among(random, examples, schedule.mix.pasted)
         if self.recipe.heads.proposals:

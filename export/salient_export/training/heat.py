@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +51,7 @@ def _object_heat(
     rows, columns = owners.shape
     score = depth * _nearness(table[:, owners], rows, columns) * ((owners > 0) & (owners != IGNORE))
 
-    def by_cell(values: NDArray[np.generic]) -> NDArray[np.generic]:
+    def by_cell(values: NDArray[Any]) -> NDArray[Any]:
         return values.reshape(rows // 4, 4, columns // 4, 4).swapaxes(1, 2).reshape(rows // 4, -1, 16)
 
     peaks = np.full(256, 1e-9, np.float32)
@@ -66,7 +68,7 @@ def _face_heat(
     heat, owners = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
     for index in np.flatnonzero((faces[:, 2:] > faces[:, :2]).all(axis=1)):
         own = _nearness(faces[index], *shape)
-        own = np.square(own / max(own.max(), 1e-9))
+        own = np.square(own / max(float(own.max()), 1e-9))
         large = (faces[index, 3] - faces[index, 1]) * shape[0] >= SMALLEST_FACE
         owners[own > np.maximum(heat, 0.05)] = index + 1 if large else IGNORE
         heat = np.maximum(heat, own)

@@ -27,7 +27,7 @@ def paste_among(random: np.random.Generator, examples: Sequence[Targets], share:
     ]
     chosen = np.array(hosts) & (random.random(len(examples)) < share)
     sources = [(one, index) for i, one in enumerate(examples) if not chosen[i] for index in _movable(one)]
-    for host in (examples[i] for i in np.flatnonzero(chosen) if sources):
+    for host in (examples[i] for i in np.flatnonzero(chosen).tolist() if sources):
         for pick in random.choice(len(sources), random.integers(1, MOST + 1)):
             _paste(random, host, *sources[pick])
         for key in ("salient_weight", "gaze_weight"):  # What is pasted may stand out.

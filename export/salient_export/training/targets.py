@@ -76,7 +76,7 @@ def product_targets(view: View, opacity: NDArray[np.uint8]) -> Targets:
 def add_object(targets: Targets, area: NDArray[np.bool_], category: int = 0) -> None:
     """Lays an object, bool at the view's size, over the others. By default no COCO name fits it."""
     used = np.flatnonzero(targets["boxes"].any(axis=1))
-    index, cells = min(used.max(initial=-1) + 1, MAX_OBJECTS - 1), area[1::2, 1::2]
+    index, cells = min(int(used.max(initial=-1)) + 1, MAX_OBJECTS - 1), area[1::2, 1::2]
     targets["owners"][targets["owners"] == index + 1] = IGNORE
     targets["owners"][cells] = index + 1
     targets["boxes"][index] = _bounds(cells)
@@ -107,7 +107,7 @@ def make_targets(sample: Sample, view: View, all_classes: bool) -> Targets:
     elif path := sample.attention or sample.taught_attention:
         density = view.values(masks.read_grey(path), (sample.width, sample.height), 8).astype(np.float32)
         # Published maps are blurred more widely than the head's target. A square narrows a Gaussian.
-        targets["density"][2] = (density / max(density.max(), 1)) ** (2 if sample.attention else 1)
+        targets["density"][2] = (density / max(float(density.max()), 1)) ** (2 if sample.attention else 1)
         targets["gaze_weight"][...] = 0.7 if sample.attention else TAUGHT
     if sample.faces is not None:
         faces = np.array(sample.faces, np.float32).reshape(-1, 4)

@@ -70,7 +70,7 @@ class Statistics:
         above = np.maximum(values - highs[:, None], 0) ** 2 @ counts
         row, column = np.unravel_index((rounding + below[:, None] + above).argmin(), rounding.shape)
         step = (highs[column] - lows[row, 0]) / 255
-        return Grid(np.float32(step), np.uint8(round(-lows[row, 0] / step)))
+        return Grid(np.float32(float(step)), np.uint8(round(-lows[row, 0] / step)))
 
 
 def calibrate(
