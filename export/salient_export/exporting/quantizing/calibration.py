@@ -69,8 +69,9 @@ class Statistics:
         below = np.maximum(lows - values, 0) ** 2 @ counts
         above = np.maximum(values - highs[:, None], 0) ** 2 @ counts
         row, column = np.unravel_index((rounding + below[:, None] + above).argmin(), rounding.shape)
-        step = (highs[column] - lows[row, 0]) / 255
-        return Grid(np.float32(float(step)), np.uint8(round(-lows[row, 0] / step)))
+        low = float(lows[row, 0])
+        step = (float(highs[column]) - low) / 255
+        return Grid(np.float32(step), np.uint8(round(-low / step)))
 
 
 def calibrate(
