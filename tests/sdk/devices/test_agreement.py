@@ -51,5 +51,7 @@ def test_faces_are_compared_by_confidence_since_the_sample_has_none():
 
 def test_wrong_classes_moved_boxes_and_missing_outputs_are_found(outputs):
     assert refused(outputs, {**outputs, "classes": outputs["classes"] + 1}) == {"classes"}
-    assert "boxes" in refused(outputs, {**outputs, "boxes": outputs["boxes"] * 0.8})
+    assert "boxes" in refused(outputs, {**outputs, "boxes": outputs["boxes"] * 0.5})
+    # A box that moved less may land on a neighbour's, and then the other outputs differ.
+    assert refused(outputs, {**outputs, "boxes": outputs["boxes"] * 0.8})
     assert refused(outputs, {}) == set(outputs)
