@@ -61,7 +61,9 @@ def test_an_object_at_the_edge_is_not_cut(make):
 @pytest.mark.parametrize("ink", [20, 255])
 def test_a_line_of_text_is_not_cut(make, ink):
     image = np.full((600, 800), 140, np.uint8)
-    cv2.putText(image, "Big sale today", (410, 120), cv2.FONT_HERSHEY_SIMPLEX, 1, ink, 3)
+    text, font = "Big sale today", cv2.FONT_HERSHEY_SIMPLEX
+    length = cv2.getTextSize(text, font, 1, 3)[0][0]  # OpenCV 5's letters are narrower than 4's.
+    cv2.putText(image, text, (606 - length, 120), font, 1, ink, 3)
     x, y, width, height = cv2.boundingRect((image != 140).view(np.uint8))
     line = (x, y, x + width, y + height)
     assert 0.2 < share(make().crop(9 / 16), line) < 0.9
