@@ -99,6 +99,12 @@ def test_a_teacher_in_training_replaces_the_stored_maps_that_it_draws(photos, tm
     assert sample.taught_mask is None and sample.taught_attention and sample.taught
 
 
+def test_a_preset_with_a_lower_threshold_is_trusted_sooner(photos, tmp_path):
+    teachers = Teachers()
+    teach(photos, tmp_path / "out", lambda: Panel(teachers, teachers, teachers, threshold=0.3))
+    assert not any(one.crowd for one in read_dataset(tmp_path / "out", "train")[0].taught)
+
+
 def test_a_killed_run_resumes_and_more_teachers_redo_what_fewer_did(photos, tmp_path):
     out = tmp_path / "out"
     with pytest.raises(KeyboardInterrupt):

@@ -24,4 +24,5 @@ def load_panel(model: Model, device_name: str, segmenter: bool, bfloat16: bool) 
     on_gpu = device_name != "cpu" and torch.cuda.is_available()
     device = torch.device("cuda", int(model.device.partition(":")[2] or 0)) if on_gpu else torch.device("cpu")
     dtype = torch.bfloat16 if bfloat16 else torch.float32
-    return Panel(model, NameCheck(device, dtype), Segmenter(device, dtype) if segmenter else None)
+    threshold = model.bundle.preset(model.preset).entry.decoding.min_confidence
+    return Panel(model, NameCheck(device, dtype), Segmenter(device, dtype) if segmenter else None, threshold)

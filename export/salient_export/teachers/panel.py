@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 LONGER_SIDE = 640
 SURE = 0.9
-"""An object of less confidence is left in doubt."""
+"""An object of less confidence is left in doubt, for a preset whose own threshold is one half."""
 
 
 class Names(Protocol):
@@ -39,7 +39,10 @@ class Outlines(Protocol):
 class Panel:
     """A preset for COCO's objects and the maps, a check of its names, and perhaps a segmenter for the rest."""
 
-    def __init__(self, model: Model, names: Names, segmenter: Outlines | None) -> None:
+    def __init__(
+        self, model: Model, names: Names, segmenter: Outlines | None, threshold: float = 0.5
+    ) -> None:
+        self._sure = SURE * min(2 * threshold, 1)
         self._model, self._names, self._segmenter = model, names, segmenter
         self.teachers = [model.preset, "classifier", *(["segmenter"] if segmenter else [])]
 
@@ -54,7 +57,7 @@ class Panel:
             Shape(_scaled(masks.decode(one), size), one.label, one.crowd) for one in sample.annotations or ()
         ]
         taken = union((shape for shape in drawn if not shape.is_backdrop), size[::-1])
-        shapes = [Shape(one.mask, one.label, one.confidence < SURE) for one in scene.ranking]
+        shapes = [Shape(one.mask, one.label, one.confidence < self._sure) for one in scene.ranking]
         shapes = [shape for shape in shapes if _adds_to(shape, drawn, taken)]
         if sample.salient_mask is not None and not drawn:
             shapes = merging.fitted_to_salient(shapes, _scaled(masks.read_binary(sample.salient_mask), size))
