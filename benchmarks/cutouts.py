@@ -2,7 +2,7 @@
 
 All start from the same solid mask.
 
-python benchmarks/cutouts.py DATA/mattes --pymatting
+python benchmarks/cutouts.py DATA/mattes --pymatting --refiner DATA/duts
 """
 
 from __future__ import annotations
@@ -76,6 +76,10 @@ def main() -> None:
     parser.add_argument("--limit", type=int, help="images")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--pymatting", action="store_true", help="measure closed-form matting too")
+    parser.add_argument(
+        "--refiner", type=Path, help="train a refiner on these salient masks, and measure it too"
+    )
+    parser.add_argument("--steps", type=int, default=2000, help="of its training, with a photo for every two")
     options = parser.parse_args()
     model = salient.Model(options.preset, threads=options.threads)
     methods: dict[str, Method] = {
@@ -85,6 +89,11 @@ def main() -> None:
     }
     if options.pymatting:
         methods["Closed-form matting (PyMatting)"] = closed_form
+    if options.refiner:
+        from refiner import trained_refiner
+
+        samples = read_dataset(options.refiner, "train")[: options.steps // 2]
+        methods["A small learned refiner"] = trained_refiner(samples, options.steps).opacity
     scores: dict[str, list[tuple[float, bool]]] = {name: [] for name in methods}
     for sample in read_dataset(options.dataset, options.split)[: options.limit]:
         given, truth = inputs(model, model.load(sample.image)), masks.read_grey(sample.alpha) / 255
