@@ -118,3 +118,9 @@ def test_two_processes_train_one_model_through_both_phases(shapes, small, tmp_pa
     assert [row["step"] for row in losses(tmp_path)] == [1, 2, 3, 4]
     assert {"rpn_class", "box", "stuff", "saliency"} <= losses(tmp_path)[-1].keys()
     assert "network.trunk.backbone.body.conv1.weight" in runs.load_run(tmp_path).weights()
+
+
+def test_weights_are_as_readable_as_any_new_file(tmp_path):
+    runs.write_tensors(tmp_path / "weights", {"one": torch.ones(1)})
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "weights").stat().st_mode == (tmp_path / "plain").stat().st_mode

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from salient_export.networks.base import BaseNetwork
@@ -110,7 +110,10 @@ def load_run(run: Path) -> TrainedModel:
 def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     """A kill leaves the earlier file."""
     with atomic_write(path) as temporary:
-        save_file({key: value.detach().cpu().contiguous() for key, value in tensors.items()}, temporary)
+        # `save_file` would make a file that only its owner can read, whatever the umask.
+        temporary.write_bytes(
+            save({key: value.detach().cpu().contiguous() for key, value in tensors.items()})
+        )
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
