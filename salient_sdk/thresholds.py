@@ -18,8 +18,7 @@ class Thresholds:
         part_inside: A mask without a name is a part of a surer object, if more of it lies inside that.
         on_top: Any other mask that lies further inside a larger one is on top of it.
         speck_share: A loose piece of a mask goes if it is smaller than this share of the largest.
-        salient_leftovers: Whether a salient area that no mask explains is an object. A network that proposes
-            objects of any class does without.
+        salient_leftovers: Whether a salient area that no mask explains is an object.
     """
 
     min_confidence: float = 0.5
