@@ -129,7 +129,7 @@ def test_a_module_that_is_switched_off_leaves_the_outputs_in_place(small, module
 
 
 def test_every_shipped_recipe_names_its_own_preset():
-    assert len({load_recipe(name).preset for name in recipe_names()}) == len(recipe_names()) == 6
+    assert len({load_recipe(name).preset for name in recipe_names()}) == len(recipe_names()) == 7
 
 
 @pytest.mark.parametrize(

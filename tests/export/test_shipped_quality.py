@@ -36,9 +36,8 @@ def test_people_look_at_the_face(model):
     assert model.analyze(data.astronaut()).attention_share([FACE])[0] > 0.2
 
 
-@pytest.mark.parametrize("preset", ["fast", "balanced"])
-def test_the_face_is_found(preset):
-    (face,) = Model(preset, "cpu").analyze(data.astronaut()).faces
+def test_the_face_is_found(model):
+    (face,) = model.analyze(data.astronaut()).faces
     assert box_iou(FACE, face) > 0.5
 
 
