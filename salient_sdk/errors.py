@@ -28,6 +28,11 @@ class OutOfMemoryError(TooLargeError):
     """One image of many does not fit in memory."""
 
 
+def install(extra: str) -> str:
+    """The command that adds an extra to the installed package, from any folder."""
+    return f'pip install "salient-sdk[{extra}]"'
+
+
 @contextmanager
 def needs(remedy: str) -> Iterator[None]:
     """Around the import of what is optional: its absence becomes an error that says what to do."""

@@ -18,7 +18,7 @@ from salient_sdk.cli.options import (
     TopKOption,
 )
 from salient_sdk.cli.terminal import progress, report
-from salient_sdk.errors import needs
+from salient_sdk.errors import install, needs
 
 if TYPE_CHECKING:
     from salient_sdk.integrations.ros.analyzer import Analyzer
@@ -57,7 +57,7 @@ def ros_bag(
     threads: ThreadsOption = None,
 ) -> None:
     """Rank the images of a ROS bag and write the results as a new bag."""
-    with needs("install the extra `ros`: pip install '.[ros]' in this project's folder"):
+    with needs(f"it is in the ros extra: {install('ros')}"):
         from salient_sdk.integrations.ros.bag import process_bag
     from salient_sdk.model import Model
 

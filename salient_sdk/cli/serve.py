@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from salient_sdk.cli.options import BundleOption, DeviceOption, PresetOption, ThreadsOption
-from salient_sdk.errors import needs
+from salient_sdk.errors import install, needs
 from salient_sdk.server.settings import KEY_VARIABLE, MEGA, Access, Limits
 
 
@@ -34,7 +34,7 @@ def serve(
     threads: ThreadsOption = None,
 ) -> None:
     """Serve the model over HTTP, with a page to try it on."""
-    with needs("install the extra `serve`: pip install '.[serve]' in this project's folder"):
+    with needs(f"it is in the serve extra: {install('serve')}"):
         from salient_sdk.server.app import create_app
         from salient_sdk.server.listening import bind, run
     from contextlib import closing

@@ -20,7 +20,7 @@ from salient_sdk.cli.inputs import Input
 from salient_sdk.cli.outputs import OutputFolder
 from salient_sdk.cli.run import model_key
 from salient_sdk.cli.terminal import print_text, printable, progress
-from salient_sdk.errors import SalientError
+from salient_sdk.errors import SalientError, install
 from salient_sdk.images.geometry import Size
 from salient_sdk.options import Options
 from salient_sdk.predictor import Predictor
@@ -40,7 +40,7 @@ MAX_SIDE = 8192
 def require_writer() -> None:
     """Fails unless videos can be written."""
     if find_spec("av") is None:
-        raise SalientError('Writing a video needs PyAV. Install it with: pip install "salient-sdk[video]"')
+        raise SalientError(f"Writing a video needs the video extra: {install('video')}")
 
 
 def infer_video(

@@ -8,7 +8,7 @@ from typing import IO
 
 from PIL import Image, ImageFile
 
-from salient_sdk.errors import ImageError, TooLargeError
+from salient_sdk.errors import ImageError, TooLargeError, install
 from salient_sdk.images.size_limit import pillow_limit
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
@@ -63,6 +63,6 @@ def _open_heif(file: IO[bytes]) -> ImageFile.ImageFile:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise ImageError('HEIC needs the heif extra: pip install ".[heif]" in the checkout') from None
+        raise ImageError(f"HEIC needs the heif extra: {install('heif')}") from None
     file.seek(0)
     return HeifImageFile(file)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from salient_export.teachers.panel import Panel
-from salient_sdk.errors import ModelError
+from salient_sdk.errors import ModelError, install
 
 if TYPE_CHECKING:
     from salient_sdk import Model
@@ -19,7 +19,7 @@ def load_panel(model: Model, device_name: str, segmenter: bool, bfloat16: bool) 
         from salient_export.teachers.names import NameCheck
         from salient_export.teachers.segmenter import Segmenter
     except ModuleNotFoundError as error:
-        raise ModelError(f'The teachers need {error.name}: pip install "salient-sdk[labels]"') from error
+        raise ModelError(f"The teachers need {error.name}: {install('labels')}") from error
     torch.set_num_threads(model.threads)
     on_gpu = device_name != "cpu" and torch.cuda.is_available()
     device = torch.device("cuda", int(model.device.partition(":")[2] or 0)) if on_gpu else torch.device("cpu")
