@@ -25,7 +25,7 @@ BAND, FADE = 0.8, 0.6
 WINDOW = 2.5
 """The radius that colours are gathered from, in `percent`."""
 
-APART = (5.0, 14.0)
+APART = (4.0, 11.0)
 """The distances between the clouds, in standard deviations, at which colour counts for nothing and for all."""
 
 GAIN = 1.4
