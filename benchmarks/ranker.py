@@ -26,32 +26,34 @@ from salient_export.training.rank_fitting import fit_ranker
 from salient_export.training.run import EXAMPLES, read_recipe, read_tensors
 
 FOLDS, SEEDS = 5, 2
-VARIANTS: dict[str, dict[str, Any] | None] = {
-    "The prior alone": None,
+UNFITTED: dict[str, dict[str, Any]] = {
+    "Summed gaze": {"prior": ["gaze in the mask"]},
+    "Early gaze in the box": {"prior": ["early gaze in the box, less smaller boxes"]},
+    "The prior alone": {},
+}
+VARIANTS = UNFITTED | {
     "The recipe": {},
-    "A penalty of 3": {"shrinkage": 3},
+    "No penalty": {"shrinkage": 0},
     "Classification": {"objective": "classification"},
     "Without SAM": {"sam": False},
     "Without SMM": {"smm": False},
 }
 
 
-def unseen_scores(
-    recipe: Recipe, change: dict[str, Any] | None, examples: dict[str, Tensor], seed: int
-) -> Tensor:
+def unseen_scores(recipe: Recipe, variant: str, examples: dict[str, Tensor], seed: int) -> Tensor:
     """(E, N), each image's from a rank network that was fitted on the other folds."""
     torch.manual_seed(seed)
-    settings, scene_width = recipe.changed({"ranker": change or {}}).ranker, examples["scene"].shape[1]
+    settings, scene_width = recipe.changed({"ranker": VARIANTS[variant]}).ranker, examples["scene"].shape[1]
     folds, scores = torch.randperm(len(examples["wanted"])) % FOLDS, torch.zeros_like(examples["wanted"])
     for own in (folds == fold for fold in range(FOLDS)):
         ranker = RankNetwork(settings, examples["objects"].shape[2] - scene_width, scene_width)
         inputs = [examples[name][own] for name in ("objects", "cues", "boxes", "scene")]
-        if change is not None:
+        if variant not in UNFITTED:
             fit_ranker(ranker, {name: value[~own] for name, value in examples.items()}, settings)
         with torch.no_grad():
             logits = (
                 ranker.prior(inputs[1])
-                if change is None
+                if variant in UNFITTED
                 else ranker.logits(*inputs, examples["wanted"][own] < 0)
             )
             scores[own] = ranker.scores(logits)
@@ -81,9 +83,9 @@ def main() -> None:
     recipe, examples = read_recipe(args.run), read_tensors(args.run / EXAMPLES)
     results = {
         name: np.mean(
-            [figures(unseen_scores(recipe, change, examples, seed), examples) for seed in range(SEEDS)], 0
+            [figures(unseen_scores(recipe, name, examples, seed), examples) for seed in range(SEEDS)], 0
         )
-        for name, change in VARIANTS.items()
+        for name in VARIANTS
     }
     text = f"`{recipe.preset}`: fitted on {len(examples['weight'])} images in {FOLDS} folds, scored on the "
     text += (

@@ -17,10 +17,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 from pydantic import ValidationError as Invalid
 
+from salient_sdk.decoding.descriptors import CUES
 from salient_sdk.errors import SalientError
 from salient_sdk.thresholds import Thresholds
 
@@ -89,7 +91,8 @@ class HeadsRecipe(Section):
 class RankerRecipe(Section):
     """The rank network and its training, which follows that of the heads.
 
-    It corrects the order of the predicted gaze, and `shrinkage` is the cost of a correction's square.
+    Few images have fixation order, so it only corrects the mean of the cues named in `prior`, and `shrinkage` is
+    the cost of a correction's square. A box suits DETR's objects; among objects of any class, a mask is better.
     The main network never sees the `held_out` share of the images with fixations, so this one learns from gaze
     that was predicted, not remembered. Without any, it learns from all of them, with `gaze_noise` added.
     """
@@ -102,12 +105,20 @@ class RankerRecipe(Section):
     sam: bool = True
     smm: bool = True
     dropout: float = Field(default=0.6, ge=0, lt=1)
+    prior: tuple[str, ...] = Field(default=("early gaze in the box, less smaller boxes",), min_length=1)
     held_out: float = Field(default=0, ge=0, lt=1)
     gaze_noise: NonNegativeFloat = 0.15
     shrinkage: NonNegativeFloat = 3.0
     epochs: PositiveInt = 8
     learning_rate: PositiveFloat = 5e-3
     weight_decay: NonNegativeFloat = 0.1
+
+    @field_validator("prior")
+    @classmethod
+    def _names_cues(cls, prior: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(prior) <= set(CUES):
+            raise ValueError(f"choose among {', '.join(map(repr, CUES))}")
+        return prior
 
 
 class Mix(Section):

@@ -1,14 +1,16 @@
 """The rank network learns what its prior cannot know, from gaze on the nearest object."""
 
 import numpy as np
+import pytest
 import torch
 
 from salient_export.data import Fixations
-from salient_export.networks.rank_network import PRIOR, RankNetwork
-from salient_export.recipe import RankerRecipe
+from salient_export.networks.rank_network import RankNetwork
+from salient_export.recipe import RankerRecipe, load_recipe
 from salient_export.teachers.gaze_order import attention_paid, catchments
 from salient_export.training.rank_fitting import fit_ranker
 from salient_sdk.decoding.descriptors import CUES
+from salient_sdk.errors import SalientError
 
 
 def test_it_learns_an_order_that_the_gaze_does_not_give():
@@ -31,7 +33,14 @@ def test_it_learns_an_order_that_the_gaze_does_not_give():
         return (scores.argmax(dim=1) == wanted.argmax(dim=1)).float().mean()
 
     assert first_right(ranker.scores(ranker.logits(*inputs, wanted < 0))) > 0.8
-    assert first_right(cues[300:, :, PRIOR]) < 0.4
+    assert first_right(ranker.prior(cues[300:])[..., 0]) < 0.4
+
+
+def test_the_prior_is_the_mean_of_the_cues_that_the_recipe_names():
+    ranker = RankNetwork(RankerRecipe(prior=(CUES[1], CUES[5])), 4, 2)
+    assert ranker.prior(torch.arange(len(CUES), dtype=torch.float32)).item() == 3
+    with pytest.raises(SalientError, match=r"ranker\.prior.*'mask area'"):
+        load_recipe("default", ['ranker.prior=["size"]'])
 
 
 def test_a_fixation_just_beside_a_small_object_is_on_it_and_not_on_the_table():

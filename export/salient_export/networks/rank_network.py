@@ -11,9 +11,6 @@ from salient_export.networks.spatial_mask import SpatialMask
 from salient_export.recipe import RankerRecipe
 from salient_sdk.decoding.descriptors import CUES
 
-PRIOR = CUES.index("early gaze in the box, less smaller boxes")
-"""Few images have fixation order, so the network starts from this cue and learns a correction."""
-
 
 def classification_scores(logits: Tensor) -> Tensor:
     """Eq. 5.9, scaled to 0..1: (..., ranks + 1) logits, the last for no rank -> (...)."""
@@ -32,6 +29,7 @@ class RankNetwork(nn.Module):
         super().__init__()
         width = recipe.width
         self.widths = (embedding_width + scene_width, scene_width)
+        self.prior_cues = [CUES.index(name) for name in recipe.prior]
         self.classifies = recipe.objective == "classification"
         outputs = recipe.ranks + 1 if self.classifies else 1
         self.dropout = nn.Dropout(recipe.dropout)
@@ -52,7 +50,7 @@ class RankNetwork(nn.Module):
 
     def prior(self, cues: Tensor) -> Tensor:
         """The logits before any correction."""
-        return cues[..., PRIOR : PRIOR + 1] * self.slope + self.offset
+        return cues[..., self.prior_cues].mean(dim=-1, keepdim=True) * self.slope + self.offset
 
     def logits(self, objects: Tensor, cues: Tensor, boxes: Tensor, scene: Tensor, padding: Tensor) -> Tensor:
         """Batched inputs and bool (B, N), true for empty slots -> (B, N, 1), or (B, N, ranks + 1)."""
