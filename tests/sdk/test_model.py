@@ -29,10 +29,8 @@ def test_each_preset_finds_what_the_samples_show(preset, photo):
     if preset != "fast":  # It misses more small objects.
         (spoon,) = (obj for obj in others if obj.mask[285, 362])
         # The cup hides most of the handle, and `accurate` leaves the bowl without a name.
-        assert spoon.mask.mean() < 0.06 and spoon.label in (
-            "spoon",
-            None if preset == "accurate" else "spoon",
-        )
+        names = {"spoon", None} if preset == "accurate" else {"spoon"}
+        assert spoon.label in names and spoon.mask.mean() < 0.06
 
 
 def test_the_functions_agree_with_analyze(model, photo):
