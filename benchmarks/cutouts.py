@@ -58,6 +58,8 @@ def closed_form(mask: Mask, guide: Pixels, pixels: Pixels) -> Pixels:
     band = BAND * percent(mask)
     trimap = (eroded(mask, band).astype(float) + dilated(mask, band)) / 2
     trimap = cv2.resize(trimap, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    if trimap.max() < 1:  # Without sure foreground there is nothing to solve from.
+        return plain(mask, guide, pixels)
     alpha = estimate_alpha_cf(resize(pixels, size) / 255, trimap)
     return cv2.resize((255 * alpha + 0.5).astype(np.uint8), pixels.shape[1::-1])
 
